@@ -1,0 +1,78 @@
+cmake_minimum_required(VERSION 3.22)
+project(Tether VERSION 1.0.0 LANGUAGES CXX
+        DESCRIPTION "Kokkos instances that keep their streams and workspaces alive")
+
+option(Tether_ENABLE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(Tether_ENABLE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(Tether_ENABLE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+set(Tether_HIP_PRELUDE "" CACHE FILEPATH "A header to include ahead of HIP's on NVIDIA")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF) # Kokkos refuses them
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+if(NOT TARGET Kokkos::kokkos)
+  find_package(Kokkos REQUIRED)
+endif()
+include(cmake/TetherKokkos.cmake)
+include(cmake/TetherBackends.cmake)
+configure_file(cmake/config.hpp.in include/tether/config.hpp)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-Wall -Wextra)
+endif()
+
+set(tether_include_dirs "${PROJECT_SOURCE_DIR}/core/include" "${PROJECT_BINARY_DIR}/include")
+foreach(backend IN LISTS tether_backends)
+  string(TOLOWER ${backend} folder)
+  list(APPEND tether_include_dirs "${PROJECT_SOURCE_DIR}/backends/${folder}/include")
+endforeach()
+
+add_subdirectory(core)
+
+add_library(tether $<TARGET_OBJECTS:tether_core> ${tether_kokkos_sources}
+            backends/host/host.cpp backends/host/host_driver.cpp backends/host/kernel_spaces.cpp
+            backends/host/queue.cpp backends/host/queues.cpp)
+add_library(Tether::tether ALIAS tether)
+target_include_directories(tether PUBLIC "$<BUILD_INTERFACE:${tether_include_dirs}>"
+                                         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+                                  PRIVATE core/src)
+target_compile_features(tether PUBLIC cxx_std_20)
+target_link_libraries(tether PUBLIC Kokkos::kokkos Threads::Threads)
+set_target_properties(tether PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
+                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS)
+  # Kokkos keeps a pointer into the library, so dlclose must not unload it.
+  target_link_options(tether PRIVATE LINKER:-z,nodelete)
+endif()
+
+if(Tether_ENABLE_CUDA)
+  target_sources(tether PRIVATE backends/cuda/cuda.cpp)
+endif()
+if(Tether_ENABLE_CUDA OR TETHER_HIP_ON_NVIDIA)
+  target_link_libraries(tether PUBLIC CUDA::cudart)
+endif()
+if(Tether_ENABLE_HIP)
+  target_sources(tether PRIVATE backends/hip/hip.cpp)
+  tether_use_hip(backends/hip/hip.cpp)
+  if(NOT TETHER_HIP_ON_NVIDIA)
+    target_link_libraries(tether PUBLIC hip::host)
+  endif()
+endif()
+
+include(cmake/TetherInstall.cmake)
+
+if(Tether_ENABLE_TESTS)
+  enable_testing()
+  add_subdirectory(unit_tests)
+endif()
+if(Tether_ENABLE_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(Tether_ENABLE_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,91 @@
+// What applications and the host execution space call.
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <tether/host.hpp>
+#include <tether/instance.hpp>
+#include <utility>
+
+#include "kernel_spaces.hpp"
+#include "queues.hpp"
+
+namespace tether {
+
+using host::Queue;
+using host::Queues;
+
+Queue* Host::create_stream(int threads) { return Queues::get().create(threads); }
+
+void Host::destroy_stream(Queue* stream) { Queues::get().destroy(stream); }
+
+void Host::launch(Queue* stream, std::function<void()> function) {
+  if (stream != nullptr) Queues::get().find(stream, "tether::Host::launch");
+  detail::submit(stream, detail::make_task(std::move(function)));
+}
+
+void Host::synchronize(Queue* stream) {
+  if (stream != nullptr) Queues::get().find(stream, "tether::Host::synchronize");
+  detail::synchronize(stream, true);
+}
+
+detail::Ref<detail::InstanceState> Host::instance_of(detail::Runtime& runtime,
+                                                     const HostExecutionSpace& space,
+                                                     const detail::Where& where) {
+  if (space.m_instance) return space.m_instance;
+  return detail::InstanceState::borrow(runtime, nullptr, default_device, nullptr, where);
+}
+
+namespace detail {
+
+void submit(Queue* queue, std::unique_ptr<HostTask> task) {
+  queue != nullptr ? queue->submit(std::move(task)) : task->run();
+}
+
+void synchronize(Queue* queue, bool may_throw) {
+  if (queue == nullptr || Queue::on_worker()) return;
+  queue->wait(queue->submitted());
+  if (!may_throw) return;
+  queue->reap(false);
+  queue->rethrow();
+}
+
+kokkos::KernelSpace kernel_space(Queue* queue) {
+  return queue != nullptr ? host::KernelSpaces::get().of(*queue) : kokkos::KernelSpace();
+}
+
+int thread_count(const Queue* queue) {
+  // NOLINTNEXTLINE(readability-static-accessed-through-instance): static in some Kokkos versions
+  return queue != nullptr ? queue->threads() : kokkos::KernelSpace().concurrency();
+}
+
+std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
+                                               const std::vector<double>& weights) {
+  if (!std::ranges::all_of(weights, [](double weight) { return weight > 0; })) {
+    fail("Kokkos::Experimental::partition_space", "a weight is not positive. Pass positive ones");
+  }
+  const double per_weight =
+      thread_count(whole.impl_queue()) / std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<HostExecutionSpace> parts;
+  parts.reserve(weights.size());
+  for (const double weight : weights) {
+    const int threads = std::max(1, static_cast<int>(weight * per_weight));
+    parts.push_back(Instance<Host>::create({.threads = threads}).space());
+  }
+  return parts;
+}
+
+void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  submit(queue, make_task([=] {
+           from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes);
+         }));
+}
+
+std::recursive_mutex& kokkos::shared_scratch_mutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
+}
+
+}  // namespace detail
+}  // namespace tether

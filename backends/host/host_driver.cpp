@@ -1,0 +1,117 @@
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string>
+#include <tether/error.hpp>
+#include <tether/host.hpp>
+
+#include "kernel_spaces.hpp"
+#include "queues.hpp"
+
+// Weak, so that they work when only the user's program is built with AddressSanitizer.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void*, std::size_t);
+extern "C" [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, std::size_t);
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace tether::host {
+namespace {
+
+Queue* as_queue(void* stream) { return static_cast<Queue*>(stream); }
+Event& as_event(void* event) { return *static_cast<Event*>(event); }
+
+[[noreturn]] void refuse(const char* what) {
+  detail::fail("tether::Host", "the host has no " + std::string(what) +
+                                   ". Use a GPU back end, or Pool::create for plain memory");
+}
+
+class HostDriver final : public detail::Driver {
+ public:
+  HostDriver() {
+    m_traits = {.name = Host::name,
+                .stream_ids = true,
+                .native_marks = true,
+                .host_memory = true,
+                .work_holds_views = true,
+                .poisons = &__asan_poison_memory_region != nullptr};
+  }
+
+  int current_device() override { return 0; }
+  void set_device(int /*device*/) override {}
+  void synchronize_device() override { m_queues.mark().wait(); }
+
+  void* create_stream(const StreamOptions& options) override {
+    // Every GPU has these two, so one source can ask for them anywhere.
+    detail::require_priority(options.priority, -1, 0);
+    return m_queues.create(options.threads);
+  }
+  void destroy_stream(void* stream) override { m_queues.destroy(as_queue(stream)); }
+  StreamOptions describe_stream(void* stream) override {
+    return {.device = 0, .threads = m_queues.find(as_queue(stream), "tether::Stream").threads()};
+  }
+  std::uint64_t stream_id(void* stream) override {
+    return m_queues.find(as_queue(stream), "tether::Instance").id();
+  }
+  bool stream_idle(void* stream) override { return stream == nullptr || as_queue(stream)->idle(); }
+  bool capturing(void* /*stream*/) override { return false; }
+  void synchronize_stream(void* stream) override { detail::synchronize(as_queue(stream), true); }
+  void stream_wait(void* stream, void* event) override {
+    if (as_event(event).done()) return;
+    detail::submit(as_queue(stream), detail::make_task([copy = as_event(event)] { copy.wait(); }));
+  }
+  void settle_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
+
+  void* create_event() override { return new Event; }
+  void destroy_event(void* event) override { delete &as_event(event); }
+  void record_event(void* event, void* stream) override {
+    auto& points = as_event(event).points;
+    points.clear();
+    if (Queue* queue = as_queue(stream)) {
+      points.push_back({queue->shared_from_this(), queue->submitted()});
+    }
+  }
+  void record_mark(void* event) override { as_event(event) = m_queues.mark(); }
+  bool event_done(void* event) override { return as_event(event).done(); }
+  void synchronize_event(void* event) override { as_event(event).wait(); }
+
+  std::size_t device_capacity() override {
+    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  }
+  void* allocate(std::size_t bytes, bool /*pinned*/) override {
+    return std::aligned_alloc(detail::block_alignment, bytes);
+  }
+  void deallocate(void* data, bool /*pinned*/) override { std::free(data); }
+  void poison(void* data, std::size_t bytes, bool poisoned) noexcept override {
+    (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(data, bytes);
+  }
+
+  void* create_pool() override { refuse(pools); }
+  void destroy_pool(void* /*pool*/) override { refuse(pools); }
+  void* default_pool() override { refuse(pools); }
+  void* allocate_from(void* /*pool*/, std::size_t /*bytes*/, void* /*stream*/) override {
+    refuse(pools);
+  }
+  void deallocate_to_pool(void* /*data*/, void* /*stream*/) override { refuse(pools); }
+  void give_to_graph(void* /*stream*/, void (*release)(void*), void* object) override {
+    release(object);
+    refuse("graphs");
+  }
+
+  void reap(bool of_all_threads) override { m_queues.reap(of_all_threads); }
+  void trim(bool last) override {
+    if (last) m_queues.stop();
+    KernelSpaces::get().trim();
+  }
+
+ private:
+  static constexpr const char* pools = "driver memory pools";
+
+  Queues& m_queues = Queues::get();
+};
+
+}  // namespace
+}  // namespace tether::host
+
+std::unique_ptr<tether::detail::Driver> tether::Host::make_driver() {
+  return std::make_unique<host::HostDriver>();
+}

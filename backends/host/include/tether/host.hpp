@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <tether/backend.hpp>
+#include <tether/detail/instance_state.hpp>
+#include <tether/kokkos/host_space.hpp>
+
+namespace tether {
+
+/// The back end without a GPU. A stream is an in-order queue with a worker thread. Work on the
+/// null stream runs at once, on the caller.
+struct Host {
+  using native_stream = host::Queue*;
+  using native_event = host::Event*;
+  using native_pool = host::Pool*;
+
+  using execution_space = HostExecutionSpace;
+  using pinned_execution_space = HostExecutionSpace;
+  using kokkos_memory_space = Kokkos::HostSpace;
+  using kokkos_pinned_space = Kokkos::HostSpace;
+
+  static constexpr const char* name = "Host";
+
+  // What a GPU's runtime offers an application.
+
+  /// A stream that the caller owns. Throws Error for a thread count that Kokkos cannot serve.
+  static native_stream create_stream(int threads = 1);
+  /// Returns at once; queued work still runs. Throws Error unless the stream is alive.
+  static void destroy_stream(native_stream stream);
+  /// Queues `function`. Like a stream callback, it may drop handles but not call Tether.
+  static void launch(native_stream stream, std::function<void()> function);
+  /// Waits for the stream, and rethrows the first exception of its work since the last time.
+  static void synchronize(native_stream stream);
+
+  // What the core asks of a back end.
+
+  static constexpr int slot = 0;
+  static detail::StreamClass classify(native_stream stream) noexcept {
+    return stream == nullptr ? detail::StreamClass::null : detail::StreamClass::ordinary;
+  }
+  static std::unique_ptr<detail::Driver> make_driver();
+
+  static execution_space space_of(detail::InstanceState& instance) noexcept {
+    return execution_space(instance);
+  }
+  static detail::Ref<detail::InstanceState> instance_of(detail::Runtime& runtime,
+                                                        const execution_space& space,
+                                                        const detail::Where& where);
+  static detail::Placement placement_of(const execution_space& /*space*/) noexcept { return {}; }
+};
+
+}  // namespace tether
+
+// Last, since they build on the class above.
+#include <tether/kokkos/host_copy.hpp>
+#include <tether/kokkos/host_dispatch.hpp>
+#include <tether/kokkos/host_partition.hpp>

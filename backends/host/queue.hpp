@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <tether/detail/host_task.hpp>
+#include <thread>
+#include <vector>
+
+namespace tether::host {
+
+/// An in-order queue of tasks. Its worker starts with the first task, and only runs them:
+/// users' threads destroy them, in reap().
+class Queue : public std::enable_shared_from_this<Queue> {
+ public:
+  explicit Queue(int threads) noexcept;
+
+  std::uint64_t id() const noexcept { return m_id; }
+  int threads() const noexcept { return m_threads; }
+  static bool on_worker() noexcept;
+
+  void submit(std::unique_ptr<detail::HostTask> task);
+  std::uint64_t submitted() const noexcept { return m_submitted.load(); }
+  bool reached(std::uint64_t count) const noexcept { return m_completed.load() >= count; }
+  bool idle() const noexcept { return reached(submitted()); }
+  void wait(std::uint64_t count);
+  /// Throws the first exception since the last call, if there was one.
+  void rethrow();
+
+  /// Destroys finished tasks: where View counts are not atomic, those that this thread
+  /// submitted or whose thread has ended, unless `of_all_threads`.
+  void reap(bool of_all_threads);
+  /// Leaves the list of active queues if nothing is left to do, and says whether the queue has
+  /// now ended for good.
+  bool rest();
+
+  /// No more work will come.
+  void close();
+
+  /// Ends the worker, after its work. Another task starts a new one.
+  void join();
+
+  /// KernelSpaces keeps its loan here.
+  std::atomic<detail::Payload*> kernel_space{nullptr};
+
+ private:
+  /// Like a GPU's launch queue, this bounds how far the host runs ahead.
+  static constexpr std::size_t max_depth = 4096;
+
+  struct Entry {
+    std::unique_ptr<detail::HostTask> task;
+    std::weak_ptr<void> submitter;  // expires with its thread
+  };
+
+  void work();
+  void activate();
+
+  std::uint64_t m_id;
+  int m_threads;
+  std::atomic<std::uint64_t> m_submitted{0};
+  std::atomic<std::uint64_t> m_completed{0};
+  std::atomic<bool> m_has_finished{false};
+
+  std::mutex m_mutex;
+  std::condition_variable m_work;
+  std::condition_variable m_progress;
+  std::deque<Entry> m_waiting;
+  std::vector<Entry> m_finished;
+  std::exception_ptr m_error;
+  std::thread m_worker;
+  bool m_active = false;
+  bool m_closed = false;
+  bool m_stopping = false;
+};
+
+}  // namespace tether::host

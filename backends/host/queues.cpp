@@ -1,0 +1,130 @@
+#include "queues.hpp"
+
+#include <algorithm>
+#include <string>
+#include <tether/error.hpp>
+#include <tether/kokkos/host_space.hpp>
+#include <utility>
+
+#include "kernel_spaces.hpp"
+#include "kokkos/lifecycle.hpp"
+#include "registry.hpp"
+
+namespace tether::host {
+
+bool Event::done() const noexcept {
+  return std::ranges::all_of(points, [](const Point& at) { return at.queue->reached(at.count); });
+}
+
+void Event::wait() const {
+  for (const Point& at : points) at.queue->wait(at.count);
+}
+
+void report_unfenced_error(Queue& queue) noexcept {
+  detail::run_or_report("a host kernel threw, and no fence followed", [&] { queue.rethrow(); });
+}
+
+Queues& Queues::get() {
+  static auto* const queues = [] {
+    detail::kokkos::set_global_fence([](bool may_throw) { get().fence(may_throw); });
+    return new Queues;
+  }();
+  return *queues;
+}
+
+bool Queues::counts_are_atomic() noexcept { return detail::kokkos::has_atomic_counts; }
+
+Queue* Queues::create(int threads) {
+  constexpr int most = detail::kokkos::has_host_threads ? 512 : 1;  // Kokkos::OpenMP's limit
+  if (threads < 1 || threads > most) {
+    detail::fail("tether::Host::create_stream",
+                 "a stream cannot have " + std::to_string(threads) + " threads. " +
+                     (most == 1 ? "Pass 1, or use a Kokkos with OpenMP" : "Pass 1 to 512"));
+  }
+  auto queue = std::make_shared<Queue>(threads);
+  const std::lock_guard lock(m_mutex);
+  return m_open.emplace(queue.get(), queue).first->second.get();
+}
+
+Queue& Queues::find(Queue* queue, const char* call) {
+  const std::lock_guard lock(m_mutex);
+  if (!m_open.contains(queue)) {
+    detail::fail(call,
+                 "the stream is not alive. Pass one from Host::create_stream, before its "
+                 "destroy_stream");
+  }
+  return *queue;
+}
+
+void Queues::destroy(Queue* queue) {
+  const auto held = find(queue, "tether::Host::destroy_stream").shared_from_this();
+  held->close();
+  {
+    const std::lock_guard lock(m_mutex);
+    m_open.erase(queue);
+  }
+  if (!Queue::on_worker()) tidy(*held, false);
+}
+
+std::vector<std::shared_ptr<Queue>> Queues::snapshot(const Table& table) {
+  std::vector<std::shared_ptr<Queue>> queues;
+  const std::lock_guard lock(m_mutex);
+  queues.reserve(table.size());
+  for (const auto& entry : table) queues.push_back(entry.second);
+  return queues;
+}
+
+Event Queues::mark() {
+  Event mark;
+  if (!m_any_active.load()) return mark;
+  for (std::shared_ptr<Queue>& queue : snapshot(m_active)) {
+    const std::uint64_t count = queue->submitted();
+    if (!queue->reached(count)) mark.points.push_back({std::move(queue), count});
+  }
+  return mark;
+}
+
+void Queues::fence(bool may_throw) {
+  // Kokkos fences when it frees host memory, also inside a kernel and in a child without workers.
+  if (Queue::on_worker() || detail::Registry::in_forked_child()) return;
+  mark().wait();
+  if (!may_throw) return;
+  reap(false);
+  for (const auto& queue : snapshot(m_active)) queue->rethrow();
+}
+
+void Queues::tidy(Queue& queue, bool of_all_threads) {
+  queue.reap(of_all_threads);
+  if (!queue.rest()) return;
+  queue.join();
+  KernelSpaces::get().give_back(queue);
+  report_unfenced_error(queue);
+}
+
+void Queues::reap(bool of_all_threads) {
+  if (!m_any_active.load() || Queue::on_worker()) return;
+  for (const auto& queue : snapshot(m_active)) tidy(*queue, of_all_threads);
+}
+
+void Queues::stop() {
+  for (const auto& queue : snapshot(m_open)) {
+    queue->join();
+    KernelSpaces::get().give_back(*queue);
+    report_unfenced_error(*queue);
+  }
+  reap(true);
+}
+
+void Queues::activate(std::shared_ptr<Queue> queue) {
+  const std::lock_guard lock(m_mutex);
+  m_active.emplace(queue.get(), std::move(queue));
+  m_any_active = true;
+}
+
+void Queues::deactivate(const Queue& queue) {
+  const std::lock_guard lock(m_mutex);
+  m_active.erase(&queue);
+  m_any_active = !m_active.empty();
+}
+
+}  // namespace tether::host

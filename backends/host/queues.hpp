@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "queue.hpp"
+
+namespace tether::host {
+
+/// Points on queues: one for a recorded event, and one on each busy queue for a mark.
+struct Event {
+  struct Point {
+    std::shared_ptr<Queue> queue;
+    std::uint64_t count = 0;
+  };
+
+  std::vector<Point> points;
+
+  bool done() const noexcept;
+  void wait() const;
+};
+
+/// The host's counterpart of a device: all queues of the process.
+class Queues {
+ public:
+  /// Never destructed, since workers may still run at exit.
+  static Queues& get();
+  static bool counts_are_atomic() noexcept;
+
+  Queue* create(int threads);
+  void destroy(Queue* queue);
+  /// Throws Error unless `queue` is alive.
+  Queue& find(Queue* queue, const char* call);
+
+  /// All work submitted so far.
+  Event mark();
+  /// What Kokkos::fence() does.
+  void fence(bool may_throw);
+  void reap(bool of_all_threads);
+  /// Ends every worker, and reports the exceptions that no fence has taken.
+  void stop();
+
+  // Active queues have work, finished tasks or an end to see to. Idle ones cost nothing.
+  void activate(std::shared_ptr<Queue> queue);
+  void deactivate(const Queue& queue);
+
+ private:
+  using Table = std::unordered_map<const Queue*, std::shared_ptr<Queue>>;
+
+  std::vector<std::shared_ptr<Queue>> snapshot(const Table& table);
+  static void tidy(Queue& queue, bool of_all_threads);
+
+  std::mutex m_mutex;
+  Table m_open;
+  Table m_active;
+  std::atomic<bool> m_any_active{false};
+};
+
+void report_unfenced_error(Queue& queue) noexcept;
+
+}  // namespace tether::host

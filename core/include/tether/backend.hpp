@@ -1,0 +1,51 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <tether/config.hpp>
+#include <tether/detail/driver.hpp>
+#include <tether/finalize.hpp>
+#include <type_traits>
+
+namespace tether {
+
+struct Host;
+struct Cuda;
+struct Hip;
+
+/// The back end that matches Kokkos::DefaultExecutionSpace.
+using DefaultBackend = TETHER_DEFAULT_BACKEND;
+
+/// A back end names its native handles and supplies the calls in detail::Driver.
+template <class B>
+concept Backend = requires(typename B::native_stream stream) {
+  requires std::is_pointer_v<typename B::native_stream>;
+  requires std::is_pointer_v<typename B::native_event>;
+  requires std::is_pointer_v<typename B::native_pool>;
+  typename B::execution_space;
+  { B::slot } -> std::convertible_to<int>;
+  { B::classify(stream) } -> std::same_as<detail::StreamClass>;
+  { B::make_driver() } -> std::same_as<std::unique_ptr<detail::Driver>>;
+};
+
+namespace detail {
+
+/// The execution space of a back end that Kokkos was built without.
+struct NoExecutionSpace {};
+
+template <class B>
+concept HasSpace = !std::same_as<typename B::execution_space, NoExecutionSpace>;
+
+class Runtime;
+using DriverFactory = std::unique_ptr<Driver> (*)();
+
+/// Starts the back end at first use. Throws if Kokkos is not running or `phase` is torn down.
+Runtime& find_runtime(int slot, DriverFactory factory, Phase phase, const char* call);
+
+template <Backend B>
+Runtime& runtime_of(const char* call, Phase phase = Phase::instances) {
+  return find_runtime(B::slot, &B::make_driver, phase, call);
+}
+
+}  // namespace detail
+}  // namespace tether

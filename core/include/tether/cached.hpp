@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tether/detail/handle.hpp>
+#include <tether/detail/resource_cache.hpp>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+namespace tether {
+
+/// A counted handle to a resource from Instance::cached. It stays valid after eviction.
+template <class T>
+class Cached : public detail::Handle<detail::Resource> {
+ public:
+  Cached() = default;
+
+  T* get() const {
+    constexpr const char* call = "tether::Cached::get";
+    detail::Payload* payload = use(call).value();
+    if (payload == nullptr) detail::fail_finalized(call);
+    return std::addressof(static_cast<detail::Box<T>*>(payload)->value);
+  }
+  T* operator->() const { return get(); }
+  T& operator*() const { return *get(); }
+};
+
+namespace detail {
+
+/// Text is a key by its characters, not by their address.
+template <class Key>
+using StoredKey =
+    std::conditional_t<std::is_convertible_v<const Key&, std::string_view>, std::string, Key>;
+
+template <class T, class Key, class Make>
+class TypedRecipe final : public Recipe {
+ public:
+  TypedRecipe(const Key& key, Make& maker)
+      : Recipe(typeid(std::pair<T*, Key*>), std::hash<Key>{}(key)), m_key(key), m_make(maker) {}
+
+  bool matches(const Payload& key) const override {
+    return static_cast<const Box<Key>&>(key).value == m_key;
+  }
+  std::unique_ptr<Payload> copy_key() const override { return box(m_key); }
+  std::unique_ptr<Payload> make() const override {
+    return std::make_unique<Box<T>>(std::in_place, m_make);
+  }
+
+ private:
+  const Key& m_key;
+  Make& m_make;
+};
+
+}  // namespace detail
+}  // namespace tether

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <tether/detail/driver.hpp>
+#include <tether/detail/object.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace tether::detail {
+
+[[noreturn]] void fail_empty(const char* call);
+[[noreturn]] void fail_finalized(const char* call);
+
+/// What std::hash recognises.
+struct Hashable {};
+
+/// What all counted handles share.
+template <class State>
+class Handle : public Hashable {
+ public:
+  /// False for an empty handle, and for one that finalize has made inert.
+  bool valid() const noexcept { return m_state && m_state->usable(); }
+  int device() const { return use("tether::device()").device(); }
+
+  friend bool operator==(const Handle& a, const Handle& b) noexcept {
+    return a.m_state == b.m_state;
+  }
+
+ protected:
+  Handle() = default;
+  explicit Handle(Ref<State> state) noexcept : m_state(std::move(state)) {}
+
+  bool empty() const noexcept { return !m_state; }
+  State& use(const char* call) const {
+    if (!m_state) fail_empty(call);
+    if (!m_state->usable()) fail_finalized(call);
+    return *m_state;
+  }
+
+ private:
+  friend struct Access;
+  const void* address() const noexcept { return m_state.get(); }
+
+  Ref<State> m_state;
+};
+
+/// Lets handles build and read each other without making that public.
+struct Access {
+  template <class H, class State>
+  static H make(Ref<State> state) noexcept {
+    H handle;
+    static_cast<Handle<State>&>(handle).m_state = std::move(state);
+    return handle;
+  }
+  template <class State>
+  static State& use(const Handle<State>& handle, const char* call) {
+    return handle.use(call);
+  }
+  template <class State>
+  static bool empty(const Handle<State>& handle) noexcept {
+    return handle.empty();
+  }
+  template <class H>
+  static const void* address(const H& handle) noexcept {
+    return handle.address();
+  }
+};
+
+/// A user's object as a Payload.
+template <class T>
+struct Box final : Payload {
+  /// Built from a call's result, so that T need not be movable.
+  template <class Make>
+  Box(std::in_place_t /*tag*/, Make&& make) : value(std::forward<Make>(make)()) {}
+
+  T value;
+};
+
+template <class T>
+std::unique_ptr<Payload> box(T&& object) {
+  return std::make_unique<Box<std::decay_t<T>>>(std::in_place,
+                                                [&]() -> T&& { return std::forward<T>(object); });
+}
+
+}  // namespace tether::detail
+
+template <class H>
+  requires std::is_base_of_v<tether::detail::Hashable, H>
+struct std::hash<H> {
+  std::size_t operator()(const H& handle) const noexcept {
+    return std::hash<const void*>{}(tether::detail::Access::address(handle));
+  }
+};

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <source_location>
+#include <utility>
+
+namespace tether::detail {
+
+class Runtime;
+class StreamState;
+
+using Where = std::source_location;
+
+/// In the order of teardown.
+enum class Kind : std::uint8_t {
+  kept,
+  instance,
+  resource,
+  block,
+  pool,
+  native_pool,
+  event,
+  lane,
+  stream
+};
+
+/// The work that must finish before a dropped object retires.
+struct Wait {
+  bool needed = false;
+  /// A stream of Tether's that alone used the object; null means all streams.
+  StreamState* stream = nullptr;
+};
+
+/// A counted object. The last release only queues it. Collection then waits for its work,
+/// retires it and deletes it. Finalize retires it early, and leaves a shell for its holders.
+class Object {
+ public:
+  Object(const Object&) = delete;
+  Object& operator=(const Object&) = delete;
+  virtual ~Object() = default;
+
+  void retain() noexcept { m_count.fetch_add(1, std::memory_order_relaxed); }
+  /// Fails once the last holder has let go.
+  bool try_retain() noexcept;
+  void release() noexcept {
+    if (m_count.fetch_sub(1, std::memory_order_acq_rel) == 1) dropped();
+  }
+  std::size_t holders() const noexcept { return m_count.load(std::memory_order_acquire); }
+
+  Runtime& runtime() const noexcept { return m_runtime; }
+  Kind kind() const noexcept { return m_kind; }
+  int device() const noexcept { return m_device; }
+  const Where& where() const noexcept { return m_where; }
+
+  /// False once finalize has torn down objects of this kind.
+  bool usable() const noexcept;
+
+  virtual Wait wait() const noexcept { return {}; }
+  /// Gives up native objects and the user's. Runs once, with no lock held.
+  virtual void retire() noexcept {}
+  /// Ends a dropped object whose work has finished.
+  virtual void dispose() noexcept;
+
+ protected:
+  Object(Runtime& runtime, Kind kind, int device, const Where& where) noexcept
+      : m_runtime(runtime), m_where(where), m_device(device), m_kind(kind) {}
+
+  /// Must make no driver call and take no lock: it runs in callbacks and in forked children.
+  virtual void dropped() noexcept;
+  /// Gives a recycled object its first holder again.
+  void revive(const Where& where) noexcept {
+    m_where = where;
+    m_count.store(1, std::memory_order_release);
+  }
+  void disown() noexcept { m_count.store(0, std::memory_order_relaxed); }
+
+ private:
+  friend class Chain;
+  friend class Inbox;
+  friend class Census;
+
+  std::atomic<std::size_t> m_count{1};
+  Runtime& m_runtime;
+  Object* m_next = nullptr;
+  std::size_t m_census_index = SIZE_MAX;
+  Where m_where;
+  int m_device;
+  Kind m_kind;
+};
+
+/// A counted pointer to an Object.
+template <class T>
+class Ref {
+ public:
+  Ref() = default;
+  explicit Ref(T& object) noexcept : m_object(&object) { object.retain(); }
+  Ref(const Ref& other) noexcept : m_object(other.m_object) {
+    if (m_object != nullptr) m_object->retain();
+  }
+  Ref(Ref&& other) noexcept : m_object(other.leak()) {}
+  Ref& operator=(Ref other) noexcept {
+    std::swap(m_object, other.m_object);
+    return *this;
+  }
+  ~Ref() {
+    if (m_object != nullptr) m_object->release();
+  }
+
+  /// Takes over a count that the caller already has.
+  static Ref adopt(T* object) noexcept {
+    Ref ref;
+    ref.m_object = object;
+    return ref;
+  }
+  /// Hands the count to the caller.
+  T* leak() noexcept { return std::exchange(m_object, nullptr); }
+
+  T* get() const noexcept { return m_object; }
+  T* operator->() const noexcept { return get(); }
+  T& operator*() const noexcept { return *get(); }
+  explicit operator bool() const noexcept { return m_object != nullptr; }
+  bool operator==(const Ref&) const = default;
+
+ private:
+  T* m_object = nullptr;
+};
+
+}  // namespace tether::detail

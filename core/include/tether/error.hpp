@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tether {
+
+/// What Tether throws. The message names the call, the cause and the mend.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A pool could not serve a request. The pool stays usable.
+class OutOfMemory : public Error {
+ public:
+  struct Bytes {
+    std::size_t asked = 0;
+    std::size_t in_use = 0;
+    std::size_t pending = 0;
+    std::size_t cached = 0;
+  };
+
+  OutOfMemory(std::string_view label, const Bytes& bytes, std::string_view cause);
+
+  const Bytes& bytes() const noexcept { return m_bytes; }
+
+ private:
+  Bytes m_bytes;
+};
+
+using ErrorHandler = std::function<void(const Error&)>;
+
+/// Sets the receiver of errors that cannot be thrown, and returns the previous one.
+/// An empty handler restores the default, which prints to standard error.
+ErrorHandler set_error_handler(ErrorHandler handler);
+
+namespace detail {
+
+[[noreturn]] void fail(std::string_view call, std::string_view cause);
+
+/// Passes the exception being handled to the error handler. Call it without a lock held.
+void report_current_exception(std::string_view during) noexcept;
+
+template <class F>
+bool run_or_report(std::string_view during, F&& function) noexcept {
+  try {
+    std::forward<F>(function)();
+    return true;
+  } catch (...) {
+    report_current_exception(during);
+    return false;
+  }
+}
+
+/// Quotes a user's text so that it stays on one line and cannot steer a terminal.
+std::string quote(std::string_view text);
+
+}  // namespace detail
+}  // namespace tether

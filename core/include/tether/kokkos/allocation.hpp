@@ -1,0 +1,117 @@
+#pragma once
+
+// How Kokkos allocates in Tether's memory spaces.
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <tether/kokkos/fwd.hpp>
+#include <tether/kokkos/view_record.hpp>
+#include <tether/pool.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace tether::detail::kokkos {
+
+/// Stands in for the functor that constructs and destroys a View's elements. The functor holds
+/// the allocating space, so it is kept only if there are destructors to run: otherwise a View
+/// in a cached resource would keep its own instance for ever.
+template <class Functor>
+class Elements {
+ public:
+  Elements& operator=(Functor functor) {
+#if KOKKOS_VERSION < 40000
+    // Kokkos 3 initialises on the caller, and would then wait for the space's queue in vain.
+    functor.space = {};
+#endif
+    m_functor.emplace(std::move(functor));
+    return *this;
+  }
+
+  void construct_shared_allocation() {
+    if (m_functor) m_functor->construct_shared_allocation();
+    if constexpr (trivial) m_functor.reset();
+  }
+
+  void destroy() noexcept {
+    if constexpr (!trivial) {
+      if (!m_functor) return;
+      run_or_report("destroying a View's elements",
+                    [&] { m_functor->destroy_shared_allocation(); });
+      m_functor.reset();
+    }
+  }
+
+ private:
+  static constexpr bool trivial =
+      std::is_trivially_destructible_v<std::remove_pointer_t<decltype(Functor::ptr)>>;
+
+  std::optional<Functor> m_functor;
+};
+
+}  // namespace tether::detail::kokkos
+
+namespace Kokkos::Impl {
+
+/// What kokkos_malloc, kokkos_realloc and kokkos_free call.
+template <class B, bool Pinned>
+class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, void>
+    : public tether::detail::kokkos::ViewRecord {
+  using Space = tether::BasicMemorySpace<B, Pinned>;
+
+ public:
+  static void* allocate_tracked(const Space& space, const std::string& label, std::size_t bytes) {
+    return space.allocate(label.c_str(), bytes);
+  }
+  static void deallocate_tracked(void* pointer) { free_raw(pointer); }
+
+  static void* reallocate_tracked(void* old_data, std::size_t bytes) {
+    using namespace tether::detail;
+    if (old_data == nullptr) return Space().allocate(bytes);
+    const ViewRecord& old = find_raw(old_data, false);
+    const Space space(Access::make<tether::Pool<B>>(Ref(old.pool())));
+    void* new_data = space.allocate(old.label().c_str(), bytes);
+    Kokkos::fence();
+    DeepCopy<Space, Space, typename Space::execution_space>(new_data, old_data,
+                                                            std::min(bytes, old.size()));
+    Kokkos::fence();
+    free_raw(old_data);
+    return new_data;
+  }
+
+ protected:
+  using ViewRecord::ViewRecord;
+};
+
+/// What a View's constructor calls.
+template <class B, bool Pinned, class Functor>
+class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, Functor> final
+    : public SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, void> {
+  using Space = tether::BasicMemorySpace<B, Pinned>;
+  using Base = SharedAllocationRecord<Space, void>;
+
+ public:
+  tether::detail::kokkos::Elements<Functor> m_destroy;
+
+  static SharedAllocationRecord* allocate(const Space& space, const std::string& label,
+                                          std::size_t bytes) {
+    return new SharedAllocationRecord(space.take({}, label, bytes), label);
+  }
+  template <class ExecutionSpace>
+  static SharedAllocationRecord* allocate(const ExecutionSpace& exec, const Space& space,
+                                          const std::string& label, std::size_t bytes) {
+    return new SharedAllocationRecord(space.take(Space::place(exec), label, bytes), label);
+  }
+
+ private:
+  SharedAllocationRecord(tether::detail::Ref<tether::detail::Block> block, const std::string& label)
+      : Base(std::move(block), label, &destroy_and_drop) {}
+
+  static void destroy_and_drop(tether::detail::kokkos::RecordBase* record) {
+    static_cast<SharedAllocationRecord*>(record)->m_destroy.destroy();
+    Base::drop(record);
+  }
+};
+
+}  // namespace Kokkos::Impl

@@ -1,0 +1,27 @@
+#pragma once
+
+// This folder and core/src/kokkos hold all use of Kokkos's internals and version.
+
+#include <Kokkos_Core.hpp>
+#include <exception>
+#include <string_view>
+
+#if KOKKOS_VERSION / 100 != 304 && KOKKOS_VERSION < 40400
+#error "Tether needs Kokkos 4.4 or later, or 3.4 for the host alone."
+#endif
+
+namespace tether::detail::kokkos {
+
+/// A Kokkos for Serial alone may count a View's holders without atomics.
+#if KOKKOS_VERSION < 40000 || defined(KOKKOS_ENABLE_ATOMICS_BYPASS)
+inline constexpr bool has_atomic_counts = false;
+#else
+inline constexpr bool has_atomic_counts = true;
+#endif
+
+/// Kokkos fences inside destructors, and says so only in the label.
+inline bool fence_may_throw(std::string_view label) noexcept {
+  return label.find("dealloc") == std::string_view::npos && std::uncaught_exceptions() == 0;
+}
+
+}  // namespace tether::detail::kokkos

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <tether/backend.hpp>
+#include <tether/detail/handle.hpp>
+#include <tether/detail/upstream.hpp>
+
+namespace tether {
+
+/// Names a driver memory pool that someone else owns.
+template <Backend B = DefaultBackend>
+class NativePoolRef : public detail::Hashable {
+ public:
+  using native_type = typename B::native_pool;
+
+  NativePoolRef() = default;
+  explicit NativePoolRef(native_type native, int device = default_device) noexcept
+      : m_native(native), m_device(device) {}
+
+  /// The pool that the driver keeps for `device`. Throws Error on the host, which has none.
+  static NativePoolRef device_default(int device = default_device) {
+    auto& runtime = detail::runtime_of<B>("tether::NativePoolRef::device_default");
+    void* native = detail::NativePoolState::device_default(runtime, device);
+    return NativePoolRef(static_cast<native_type>(native), device);
+  }
+
+  bool valid() const noexcept { return m_native != nullptr; }
+  /// The device that was given, or default_device.
+  int device() const noexcept { return m_device; }
+  native_type native() const {
+    if (!valid()) detail::fail_empty("tether::NativePoolRef::native");
+    return m_native;
+  }
+
+  friend bool operator==(const NativePoolRef& a, const NativePoolRef& b) noexcept {
+    return a.m_native == b.m_native;
+  }
+
+ private:
+  friend struct detail::Access;
+  const void* address() const noexcept { return m_native; }
+
+  native_type m_native = nullptr;
+  int m_device = default_device;
+};
+
+/// A counted owner of a driver memory pool, which goes after the memory Tether took from it.
+/// It cannot adopt, so it never destroys a device's default pool.
+template <Backend B = DefaultBackend>
+class NativePool : public detail::Handle<detail::NativePoolState> {
+ public:
+  using native_type = typename B::native_pool;
+
+  NativePool() = default;
+
+  /// Throws Error on the host, which has no driver pools.
+  static NativePool create(int device = default_device,
+                           const detail::Where& where = detail::Where::current()) {
+    return detail::Access::make<NativePool>(detail::NativePoolState::create(
+        detail::runtime_of<B>("tether::NativePool::create"), device, where));
+  }
+
+  NativePoolRef<B> ref() const {
+    const detail::NativePoolState& state = use("tether::NativePool::ref");
+    return NativePoolRef<B>(static_cast<native_type>(state.native()), state.device());
+  }
+  native_type native() const { return ref().native(); }
+};
+
+}  // namespace tether

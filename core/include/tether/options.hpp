@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+namespace tether {
+
+/// Stands for Kokkos's device, or for the current one if Kokkos lacks the back end.
+inline constexpr int default_device = -1;
+
+struct StreamOptions {
+  int device = default_device;
+  /// As the driver counts: lower is more urgent. The host takes -1 and 0, and ignores them.
+  int priority = 0;
+  /// Whether the stream synchronises with the null stream. The host ignores it.
+  bool blocking = false;
+  /// Threads that run each host kernel; above 1 needs an OpenMP Kokkos. GPUs ignore it.
+  int threads = 1;
+
+  bool operator==(const StreamOptions&) const = default;
+};
+
+struct PoolOptions {
+  int device = default_device;
+  /// The most that the pool takes from its upstream.
+  std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
+  /// With this much dropped memory awaiting its work, an allocation waits instead of growing.
+  std::size_t max_pending_bytes = std::size_t{256} << 20U;
+  /// Page-locked host memory, for PinnedSpace. Also set it for an upstream the host can write.
+  bool pinned = false;
+};
+
+}  // namespace tether

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <tether/backend.hpp>
+#include <tether/detail/handle.hpp>
+#include <tether/detail/lane.hpp>
+#include <tether/error.hpp>
+
+namespace tether {
+
+/// A counted owner of a native stream, which goes after its last holder and its work.
+template <Backend B = DefaultBackend>
+class Stream : public detail::Handle<detail::Lane> {
+ public:
+  using native_type = typename B::native_stream;
+
+  Stream() = default;
+
+  /// Throws Error for a device or priority that does not exist.
+  static Stream create(const StreamOptions& options = {},
+                       const detail::Where& where = detail::Where::current()) {
+    return detail::Access::make<Stream>(
+        detail::Lane::create(detail::runtime_of<B>("tether::Stream::create"), options, where));
+  }
+
+  /// Takes over `native`. Throws Error, and leaves it to the caller, if it is the null, legacy
+  /// or per-thread stream, or is Tether's already.
+  static Stream adopt(native_type native, const detail::Where& where = detail::Where::current()) {
+    constexpr const char* call = "tether::Stream::adopt";
+    if (B::classify(native) != detail::StreamClass::ordinary) {
+      detail::fail(call,
+                   "the null, legacy and per-thread streams cannot be owned. Pass a stream that "
+                   "you created, or borrow the null stream with StreamRef");
+    }
+    return detail::Access::make<Stream>(
+        detail::Lane::adopt(detail::runtime_of<B>(call), native, where));
+  }
+
+  native_type native() const {
+    return static_cast<native_type>(use("tether::Stream::native").stream().native());
+  }
+};
+
+/// Names a native stream that someone else owns.
+template <Backend B = DefaultBackend>
+class StreamRef : public detail::Hashable {
+ public:
+  using native_type = typename B::native_stream;
+
+  StreamRef() = default;
+
+  /// Throws Error for the per-thread stream. The legacy stream counts as the null stream.
+  explicit StreamRef(native_type native, int device = default_device)
+      : m_native(B::classify(native) == detail::StreamClass::null ? nullptr : native),
+        m_device(device),
+        m_valid(true) {
+    if (B::classify(native) == detail::StreamClass::per_thread) {
+      detail::fail("tether::StreamRef",
+                   "the per-thread stream is another stream on each thread. Create a stream, and "
+                   "pass that");
+    }
+  }
+
+  bool valid() const noexcept { return m_valid; }
+  /// The device that was given, or default_device.
+  int device() const noexcept { return m_device; }
+  native_type native() const {
+    if (!m_valid) detail::fail_empty("tether::StreamRef::native");
+    return m_native;
+  }
+
+  friend bool operator==(const StreamRef& a, const StreamRef& b) noexcept {
+    // Each device has a null stream of its own.
+    return a.m_valid == b.m_valid && a.m_native == b.m_native &&
+           (a.m_native != nullptr || a.m_device == b.m_device);
+  }
+
+ private:
+  friend struct detail::Access;
+  const void* address() const noexcept { return m_native; }
+
+  native_type m_native = nullptr;
+  int m_device = default_device;
+  bool m_valid = false;
+};
+
+}  // namespace tether

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <tether/backend.hpp>
+#include <tether/detail/handle.hpp>
+#include <tether/detail/instance_state.hpp>
+#include <tether/error.hpp>
+#include <tether/memory_space.hpp>
+#include <utility>
+
+namespace tether {
+
+template <Backend B>
+class Instance;
+
+namespace detail {
+
+template <class T, std::size_t Rank>
+struct WithRank {
+  using type = typename WithRank<T*, Rank - 1>::type;
+};
+template <class T>
+struct WithRank<T, 0> {
+  using type = T;
+};
+
+/// The largest size stands for a negative or overflowing product: nothing can hold it.
+template <std::integral Count>
+constexpr std::size_t saturating_product(std::size_t bytes, Count count) noexcept {
+  constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
+  const auto factor = static_cast<std::size_t>(count);
+  const bool overflows = factor != 0 && bytes > most / factor;
+  return bytes == most || std::cmp_less(count, 0) || overflows ? most : bytes * factor;
+}
+
+}  // namespace detail
+
+/// Counted, uninitialised memory for work on the instance that gave it. Drop it as soon as
+/// that work is submitted.
+template <Backend B = DefaultBackend>
+class Workspace : public detail::Handle<detail::Block> {
+ public:
+  Workspace() = default;
+
+  void* data() const { return use("tether::Workspace::data").data(); }
+  std::size_t size_bytes() const { return use("tether::Workspace::size_bytes").bytes_asked(); }
+
+  /// An unmanaged View of elements T, one rank per extent. Throws Error if it does not fit.
+  template <class T, std::integral... Extents>
+    requires detail::HasSpace<B>
+  auto view(Extents... extents) const {
+    constexpr const char* call = "tether::Workspace::view";
+    const detail::Block& block = use(call);
+    std::size_t bytes = sizeof(T);
+    ((bytes = detail::saturating_product(bytes, extents)), ...);
+    if (bytes > block.bytes_asked()) {
+      detail::fail(call, "the extents are negative, or need more than the workspace's " +
+                             std::to_string(block.bytes_asked()) + " bytes. Take a larger one");
+    }
+    return Kokkos::View<typename detail::WithRank<T, sizeof...(Extents)>::type, MemorySpace<B>,
+                        Kokkos::MemoryTraits<Kokkos::Unmanaged>>(
+        static_cast<T*>(block.data()), static_cast<std::size_t>(extents)...);
+  }
+
+  /// Declares that work on another instance uses this memory too, so that reuse waits for it.
+  /// It orders nothing: wait_for does. Throws Error for an instance on another device.
+  template <Backend Other>
+  void used_on(const Instance<Other>& instance) const {
+    static_assert(std::same_as<Other, B>,
+                  "tether::Workspace::used_on: the instance belongs to another back end. Hand "
+                  "the workspace to that instance's keep_alive instead");
+    constexpr const char* call = "tether::Workspace::used_on";
+    detail::Access::use(instance, call).use(use(call));
+  }
+
+  /// Holds `object` until this memory is released: after its last holder and its work.
+  template <class T>
+  void attach(T&& object) const {
+    detail::Block& block = use("tether::Workspace::attach");
+    block.attach(detail::box(std::forward<T>(object)));
+  }
+};
+
+}  // namespace tether

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace tether::detail {
+
+/// Keeps apart CaptureGuards and the passages that would spoil a capture: marks, frees, device
+/// waits and users' destructors. Any number of one sort may overlap.
+class CaptureGate {
+ public:
+  /// Enters if the gate is open, and never waits.
+  class Passage {
+   public:
+    explicit Passage(CaptureGate& gate) noexcept;
+    ~Passage();
+    Passage(const Passage&) = delete;
+    Passage& operator=(const Passage&) = delete;
+
+    explicit operator bool() const noexcept { return m_gate != nullptr; }
+
+   private:
+    CaptureGate* m_gate = nullptr;
+  };
+
+  /// Waits until other threads have left their passages.
+  void close() noexcept;
+  void reopen() noexcept { m_state.fetch_sub(one_guard); }
+  bool closed() const noexcept { return m_state.load() >= one_guard; }
+
+  /// For a thread that polls the gate.
+  static void pause() noexcept;
+
+ private:
+  static constexpr std::uint64_t one_guard = std::uint64_t{1} << 32U;
+
+  std::atomic<std::uint64_t> m_state{0};  // guards above, passages below
+};
+
+}  // namespace tether::detail

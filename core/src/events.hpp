@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <tether/detail/driver.hpp>
+#include <tether/detail/gauge.hpp>
+#include <vector>
+
+namespace tether::detail {
+
+/// Creates and recycles native events.
+class Events {
+ public:
+  /// Gives an event back at the end of a scope.
+  class Loan {
+   public:
+    Loan(Events& events, void* event, int device) noexcept
+        : m_events(events), m_event(event), m_device(device) {}
+    ~Loan() { m_events.give(m_event, m_device); }
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+
+    void* get() const noexcept { return m_event; }
+
+   private:
+    Events& m_events;
+    void* m_event;
+    int m_device;
+  };
+
+  Events(Driver& driver, Gauge& live);
+
+  /// A native event recorded on `stream`.
+  void* record(int device, void* stream);
+  /// A native event that stands for all work on `device` so far.
+  void* record_mark(int device);
+
+  /// An event that was last recorded in a capture is not `reusable`.
+  void give(void* event, int device, bool reusable = true) noexcept;
+  void trim() noexcept;
+
+ private:
+  static constexpr std::size_t max_spares = 256;
+
+  template <class Record>
+  void* take(int device, const Record& record);
+  void destroy(void* event, int device) noexcept;
+
+  Driver& m_driver;
+  Gauge& m_live;
+  std::mutex m_mutex;
+  std::vector<std::vector<void*>> m_spares;  // by device
+};
+
+}  // namespace tether::detail

@@ -1,0 +1,34 @@
+#include <Kokkos_Core.hpp>
+#include <tether/kokkos/tools.hpp>
+
+namespace tether::detail::kokkos {
+
+FenceEvent::FenceEvent(const char* label, std::uint64_t instance)
+    : m_reported(Kokkos::Tools::profileLibraryLoaded()) {
+  if (!m_reported) return;
+  // The top byte is the type of device. Tools take a zero below it for a fence of all streams.
+  constexpr auto unknown =
+      static_cast<std::uint32_t>(Kokkos::Tools::Experimental::DeviceType::Unknown);
+  Kokkos::Tools::beginFence(label, (unknown << 24U) + tools_instance_id(instance), &m_handle);
+}
+
+FenceEvent::~FenceEvent() {
+  if (m_reported) Kokkos::Tools::endFence(m_handle);
+}
+
+std::string space_name(const char* backend, bool pinned) {
+  return "Tether::" + std::string(backend) + (pinned ? "Pinned" : "");
+}
+
+bool report_allocation(const char* space, const char* label, const void* data, std::size_t bytes) {
+  if (!Kokkos::Tools::profileLibraryLoaded()) return false;
+  Kokkos::Tools::allocateData(Kokkos::Tools::make_space_handle(space), label, data, bytes);
+  return true;
+}
+
+void report_deallocation(const char* space, const char* label, const void* data,
+                         std::size_t bytes) {
+  Kokkos::Tools::deallocateData(Kokkos::Tools::make_space_handle(space), label, data, bytes);
+}
+
+}  // namespace tether::detail::kokkos

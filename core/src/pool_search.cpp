@@ -1,0 +1,145 @@
+// Finds the memory for a request, from the cheapest place to the dearest.
+
+#include <algorithm>
+#include <tether/detail/handle.hpp>
+#include <tether/detail/pool_state.hpp>
+#include <tether/error.hpp>
+
+#include "runtime.hpp"
+
+namespace tether::detail {
+namespace {
+
+constexpr std::size_t largest_request = std::size_t{1} << 47U;  // no address space holds more
+constexpr std::size_t slab_granularity = std::size_t{2} << 20U;
+
+constexpr std::size_t round_up(std::size_t size, std::size_t unit) noexcept {
+  return (size + unit - 1) / unit * unit;
+}
+
+}  // namespace
+
+Block* PoolState::take(const Request& request) {
+  if (request.bytes > largest_request) {
+    refuse(request, "no memory is that large. Check the size for an overflow or a negative count");
+  }
+  const std::size_t size = round_up(std::max<std::size_t>(request.bytes, 1), block_alignment);
+  if (request.stream != nullptr) {
+    if (Block* block = request.stream->cache().take(*this, size, *request.stream)) return block;
+  }
+  Block* block = m_thread_caches.take(size);
+  if (block == nullptr) block = take_free_or_collect(request, size);
+  if (block == nullptr && request.stream != nullptr) {
+    if (Block* carved = request.stream->cache().carve(*this, size)) return carved;
+  }
+  if (block == nullptr) block = take_or_grow(request, size);
+  if (m_poisons) runtime().driver.poison(block->data(), request.bytes, false);
+  return lease(block);
+}
+
+Block* PoolState::take_free(std::size_t size) {
+  // A destructor that collection has just run may have called finalize.
+  if (!usable()) fail_finalized("tether::Pool");
+  if (Block* block = m_thread_caches.take(size)) return block;
+  if (Block* block = m_arena.take(size)) return block;
+  return flush_thread_caches() ? m_arena.take(size) : nullptr;
+}
+
+Block* PoolState::take_free_or_collect(const Request& request, std::size_t size) {
+  Collector& collector = runtime().collector;
+  if (!collector.ripe()) {
+    if (Block* block = m_arena.take(size)) return block;
+  }
+  if (!request.capturing) collector.collect_quietly(m_caching ? Close::if_ripe : Close::if_any);
+  return take_free(size);
+}
+
+Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
+  if (m_upstream->can_never_give(size)) {
+    refuse(request, "that is more than the pool's max_bytes or the device can hold. Ask for less");
+  }
+  const bool may_wait = !request.capturing && runtime().can_collect();
+  Block* block = nullptr;
+  if (may_wait) block = wait_for_free(size, m_options.max_pending_bytes, "Tether::wait_at_cap");
+  if (may_wait && block == nullptr) block = take_from_streams(size);
+  if (block == nullptr) block = grow(request, size);
+  if (block != nullptr) return block;
+  if (!may_wait) {
+    refuse(request,
+           "Tether cannot wait or trim during a graph capture or finalize. Call "
+           "release_unused() before it");
+  }
+  return recover(request, size);
+}
+
+/// Waits for marks, oldest first, while at least `pending` bytes are pending.
+Block* PoolState::wait_for_free(std::size_t size, std::size_t pending, const char* label) {
+  const auto too_much = [&] {
+    return m_pending.now() + m_ballast->load() >= std::max<std::size_t>(pending, 1);
+  };
+  if (!too_much()) return nullptr;
+  const kokkos::FenceEvent event(label);
+  Collector& collector = runtime().collector;
+  // Twice, since the first pass may only release the holders. No more, since others keep dropping.
+  for (int pass = 0; pass < 2; ++pass) {
+    const std::uint64_t epoch = collector.next_epoch();
+    while (too_much() && collector.finished_epoch() < epoch && collector.wait_for_oldest()) {
+      if (Block* block = take_free(size)) return block;
+    }
+  }
+  return nullptr;
+}
+
+/// Takes the workspaces that streams keep but have finished with. It never waits.
+Block* PoolState::take_from_streams(std::size_t size) {
+  if (runtime().bytes_cached_by_streams(this) == 0) return nullptr;
+  runtime().collector.collect_quietly(Close::always);
+  runtime().reclaim_from_streams();
+  return take_free(size);
+}
+
+Block* PoolState::grow(const Request& request, std::size_t size) {
+  if (m_upstream->is_users() && (request.capturing || runtime().guarded())) {
+    fail("tether::Pool",
+         "your upstream function might spoil the graph capture, so the pool cannot grow. Allocate "
+         "and drop that much before the capture, and call collect()");
+  }
+  // Slabs grow with the pool, so that there are few driver calls, and room for blocks to merge.
+  const std::size_t share = m_upstream->reserved().now() / 8 / size * size;
+  std::size_t slab_size = round_up(std::max(size, share), slab_granularity);
+  slab_size = std::min(slab_size, m_upstream->room() / block_alignment * block_alignment);
+  if (!m_caching || slab_size < size) slab_size = size;
+  void* slab = m_upstream->allocate(slab_size);
+  if (slab == nullptr && slab_size > size) {
+    slab_size = size;
+    slab = m_upstream->allocate(slab_size);
+  }
+  if (slab == nullptr) return nullptr;
+  if (m_poisons) runtime().driver.poison(slab, slab_size, true);
+  return m_arena.add(*this, slab, slab_size, size);
+}
+
+Block* PoolState::recover(const Request& request, std::size_t size) {
+  if (Block* block = wait_for_free(size, 0, "Tether::wait_out_of_memory")) return block;
+  const CaptureGate::Passage passage(runtime().registry.gate());
+  for (const bool everything : {false, true}) {
+    if (!passage) break;
+    // Idle caches and other pools may hold the rest.
+    everything ? runtime().release_unused() : release_unused();
+    if (Block* block = take_free(size)) return block;
+    if (Block* block = grow(request, size)) return block;
+  }
+  refuse(request, m_upstream->room() < size
+                      ? "the pool is at its max_bytes. Drop memory, or raise the limit"
+                      : "the upstream has no more. Drop memory, or ask for less");
+}
+
+void PoolState::refuse(const Request& request, std::string_view cause) {
+  const PoolStats now = stats();
+  const std::size_t held = std::min(now.bytes_in_use + now.bytes_pending, now.bytes_reserved);
+  throw OutOfMemory(request.label,
+                    {request.bytes, now.bytes_in_use, now.bytes_pending, now.bytes_reserved - held},
+                    cause);
+}
+
+}  // namespace tether::detail
