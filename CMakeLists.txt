@@ -66,6 +66,9 @@ endif()
 
 include(cmake/TetherInstall.cmake)
 
+if(Tether_ENABLE_TESTS OR Tether_ENABLE_BENCHMARKS)
+  add_subdirectory(unit_tests/support)
+endif()
 if(Tether_ENABLE_TESTS)
   enable_testing()
   add_subdirectory(unit_tests)

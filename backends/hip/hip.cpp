@@ -7,7 +7,8 @@
 
 #define TETHER_GPU(name) hip##name
 #ifndef TETHER_GPU_HAS_USER_OBJECTS
-#define TETHER_GPU_HAS_USER_OBJECTS (HIP_VERSION >= 50300000)
+// They exist from 5.3, but only from 6.2 does an executable graph hold them.
+#define TETHER_GPU_HAS_USER_OBJECTS (HIP_VERSION >= 60200000)
 #endif
 #include "../gpu/gpu_driver.hpp"
 
@@ -27,12 +28,21 @@ using Bridge = kokkos::GpuSpace<Kokkos::HIP, hipStream_t>;
 class HipDriver final : public GpuDriver {
  public:
   HipDriver() : GpuDriver(Hip::name) {
+    m_traits.stream_ids = HIP_VERSION >= 70100000;
     m_traits.events_outlive_streams = false;
     m_traits.graph_ownership = TETHER_GPU_HAS_USER_OBJECTS;
     m_traits.space_objects = HasSpace<Hip>;
   }
 
-  std::uint64_t stream_id(void* /*stream*/) override { lacks("stream ids"); }
+  std::uint64_t stream_id([[maybe_unused]] void* stream) override {
+#if HIP_VERSION >= 70100000
+    unsigned long long id = 0;
+    TETHER_CALL(StreamGetId, as_stream(stream), &id);
+    return id;
+#else
+    lacks("stream ids");
+#endif
+  }
   void record_mark(void* /*event*/) override { lacks("device-wide events"); }
 
 #ifdef KOKKOS_ENABLE_HIP

@@ -39,15 +39,17 @@ detail::Ref<detail::InstanceState> Host::instance_of(detail::Runtime& runtime,
 namespace detail {
 
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
-  queue != nullptr ? queue->submit(std::move(task)) : task->run();
+  if (queue == nullptr) return task->run();
+  queue->submit(std::move(task));
+  queue->reap(false);
 }
 
 void synchronize(Queue* queue, bool may_throw) {
   if (queue == nullptr || Queue::on_worker()) return;
   queue->wait(queue->submitted());
   if (!may_throw) return;
-  queue->reap(false);
   queue->rethrow();
+  queue->reap(false);  // last, since a destructor may end the queue
 }
 
 kokkos::KernelSpace kernel_space(Queue* queue) {

@@ -57,7 +57,8 @@ class HostDriver final : public detail::Driver {
   void synchronize_stream(void* stream) override { detail::synchronize(as_queue(stream), true); }
   void stream_wait(void* stream, void* event) override {
     if (as_event(event).done()) return;
-    detail::submit(as_queue(stream), detail::make_task([copy = as_event(event)] { copy.wait(); }));
+    if (stream == nullptr) return as_event(event).wait();
+    as_queue(stream)->submit(detail::make_task([copy = as_event(event)] { copy.wait(); }));
   }
   void settle_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
 

@@ -46,7 +46,6 @@ void Queue::activate() {
 }
 
 void Queue::submit(std::unique_ptr<detail::HostTask> task) {
-  reap(false);
   std::unique_lock lock(m_mutex);
   if (!on_worker() && m_waiting.size() >= max_depth) {
     m_progress.wait(lock, [&] { return m_waiting.size() <= max_depth / 2; });

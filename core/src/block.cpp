@@ -61,6 +61,10 @@ Wait Block::wait() const noexcept {
   return one_stream ? m_stream->wait_for_own_work() : Wait{.needed = true};
 }
 
+bool Block::plain() const noexcept {
+  return m_pool.caches() && !m_has_attached.load(std::memory_order_relaxed);
+}
+
 void Block::dispose() noexcept {
   // Their destructors may call Tether, so they run once the block is back in its pool.
   std::vector<std::unique_ptr<Payload>> attached;

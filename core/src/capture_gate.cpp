@@ -11,10 +11,12 @@ thread_local std::uint64_t t_passages = 0;
 
 }  // namespace
 
-CaptureGate::Passage::Passage(CaptureGate& gate) noexcept {
+CaptureGate::Passage::Passage(CaptureGate& gate, bool serves_others) noexcept {
   std::uint64_t state = gate.m_state.load();
   do {
     if (state >= one_guard) return;
+    // Newcomers would otherwise keep a closing gate open for ever.
+    if (gate.m_closing.load() != 0 && t_passages == 0 && !(serves_others && state != 0)) return;
   } while (!gate.m_state.compare_exchange_weak(state, state + 1));
   m_gate = &gate;
   ++t_passages;
@@ -27,16 +29,18 @@ CaptureGate::Passage::~Passage() {
 }
 
 void CaptureGate::close() noexcept {
-  // A passage may wait for another, on the mark thread, so the gate stays open until all end.
-  while (true) {
-    std::uint64_t state = m_state.load();
-    if (state % one_guard > t_passages) {
-      pause();
-    } else if (m_state.compare_exchange_weak(state, state + one_guard)) {
-      return;
-    }
+  ++m_closing;
+  m_state -= t_passages;
+  std::uint64_t state = m_state.load();
+  while (state % one_guard != 0 ||
+         !m_state.compare_exchange_strong(state, state + one_guard + t_passages)) {
+    pause();
+    state = m_state.load();
   }
+  --m_closing;
 }
+
+bool CaptureGate::in_passage() noexcept { return t_passages != 0; }
 
 void CaptureGate::pause() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
 

@@ -12,7 +12,8 @@ class CaptureGate {
   /// Enters if the gate is open, and never waits.
   class Passage {
    public:
-    explicit Passage(CaptureGate& gate) noexcept;
+    /// `serves_others` also enters a closing gate while other passages, which may wait for it, last.
+    explicit Passage(CaptureGate& gate, bool serves_others = false) noexcept;
     ~Passage();
     Passage(const Passage&) = delete;
     Passage& operator=(const Passage&) = delete;
@@ -28,6 +29,7 @@ class CaptureGate {
   void reopen() noexcept { m_state.fetch_sub(one_guard); }
   bool closed() const noexcept { return m_state.load() >= one_guard; }
 
+  static bool in_passage() noexcept;
   /// For a thread that polls the gate.
   static void pause() noexcept;
 
@@ -35,6 +37,7 @@ class CaptureGate {
   static constexpr std::uint64_t one_guard = std::uint64_t{1} << 32U;
 
   std::atomic<std::uint64_t> m_state{0};  // guards above, passages below
+  std::atomic<int> m_closing{0};
 };
 
 }  // namespace tether::detail

@@ -16,14 +16,19 @@ void Collector::collect(Close close, StreamState* stream) {
   while (true) {
     Chain ready;
     std::exception_ptr error;
-    try {
+    const std::uint64_t drops = Inbox::pushes_by_this_thread();
+    {
       const LateErrors late;
       const std::lock_guard lock(m_mutex);
-      advance(close, stream, ready);
-    } catch (...) {
-      error = std::current_exception();
+      Chain finished;
+      try {
+        advance(close, stream, finished);
+      } catch (...) {
+        error = std::current_exception();
+      }
+      // Under the lock, so that a thread which finds the mark done also finds its memory.
+      while (Object* object = finished.pop()) object->plain() ? object->dispose() : ready.push(object);
     }
-    const std::uint64_t drops = Inbox::pushes_by_this_thread();
     while (Object* object = ready.pop()) object->dispose();
     if (error) std::rethrow_exception(error);
     // What has just gone may have been the last holder of more.
@@ -61,8 +66,8 @@ bool Collector::sort(Chain& ready) {
     } else if (!m_stream_waits.contains(stream) && stream->idle()) {
       ready.push(m_unsorted.pop());
     } else {
-      void* event = m_events.record(stream->device(), stream->native());
-      m_stream_waits[stream].push_back({event, m_unsorted.pop()});
+      auto event = Mark::on_stream(m_driver, m_events, stream->device(), stream->native());
+      m_stream_waits[stream].push_back({std::move(event), m_unsorted.pop()});
     }
   }
   return true;
@@ -91,9 +96,8 @@ void Collector::poll_streams(bool all, StreamState* stream, Chain& ready) {
 }
 
 void Collector::poll_stream(StreamWaits::iterator waits, Chain& ready) {
-  auto& [stream, queue] = *waits;
-  while (!queue.empty() && m_driver.event_done(queue.front().event)) {
-    m_events.give(queue.front().event, stream->device());
+  std::deque<Recorded>& queue = waits->second;
+  while (!queue.empty() && queue.front().event->done(false)) {
     ready.push(queue.front().object);
     queue.pop_front();
   }
@@ -108,9 +112,11 @@ void Collector::poll_marks(Chain& ready) {
   }
 }
 
-bool Collector::wait_for_oldest() {
+bool Collector::wait_for_oldest(StreamState* stream) {
   const auto oldest = [&] {
     const std::lock_guard lock(m_mutex);
+    const auto own = m_stream_waits.find(stream);
+    if (own != m_stream_waits.end()) return own->second.front().event;
     return m_batches.empty() ? nullptr : m_batches.front().mark;
   };
   if (m_gate.closed()) return false;
@@ -123,7 +129,7 @@ bool Collector::wait_for_oldest() {
   if (!mark) return finished_epoch() != finished;
   mark->done(true);
   mark.reset();
-  collect(Close::if_ripe);
+  collect(Close::if_ripe, stream);
   return true;
 }
 
@@ -147,11 +153,8 @@ void Collector::stop() noexcept {
   m_marks.stop();
   for (Batch& batch : m_batches) m_open.append(batch.objects);
   m_batches.clear();
-  for (const auto& [stream, queue] : m_stream_waits) {
-    for (const auto& [event, object] : queue) {
-      m_events.give(event, stream->device());
-      m_open.push(object);
-    }
+  for (const auto& waits : m_stream_waits) {
+    for (const Recorded& recorded : waits.second) m_open.push(recorded.object);
   }
   m_stream_waits.clear();
 }

@@ -48,8 +48,9 @@ class Collector {
   void collect(Close close, StreamState* stream = nullptr);
   /// For calls whose own job can go on: errors go to the handler.
   void collect_quietly(Close close, StreamState* stream = nullptr) noexcept;
-  /// Waits for the oldest mark and collects. Returns false if it may not.
-  bool wait_for_oldest();
+  /// Waits for the oldest event on `stream`, or else for the oldest mark, and collects.
+  /// Returns false if it may not.
+  bool wait_for_oldest(StreamState* stream = nullptr);
   /// Waits for all work and collects, until that drops nothing more.
   void drain();
 
@@ -65,7 +66,7 @@ class Collector {
     Chain objects;
   };
   struct Recorded {
-    void* event = nullptr;
+    std::shared_ptr<const Mark> event;
     Object* object = nullptr;
   };
   using StreamWaits = std::map<StreamState*, std::deque<Recorded>>;
@@ -75,6 +76,7 @@ class Collector {
   void poll_streams(bool all, StreamState* stream, Chain& ready);
   void poll_stream(StreamWaits::iterator waits, Chain& ready);
   void poll_marks(Chain& ready);
+  
   bool should_close(Close close) const noexcept;
 
   Driver& m_driver;

@@ -41,6 +41,7 @@ InstanceState::InstanceState(Runtime& runtime, Ref<Lane> lane, LaneEntry* entry,
       m_lane(std::move(lane)),
       m_entry(entry) {
   runtime.registry.totals().instances.add(1);
+  ++stream().instances;
 }
 
 Ref<InstanceState> InstanceState::make(Ref<Lane> lane, LaneEntry* entry, PoolState* pool,
@@ -124,7 +125,7 @@ void InstanceState::acquire_space(bool capturing) {
   if (!space) space = runtime().spaces.lend(stream(), false);
   if (!space && !capturing) {
     const CaptureGate::Passage passage(runtime().registry.gate());
-    space = runtime().spaces.lend(stream(), static_cast<bool>(passage));
+    space = runtime().spaces.lend(stream(), passage || !runtime().registry.collecting());
   }
   if (!space) return;
   const std::lock_guard lock(m_mutex);
@@ -168,6 +169,7 @@ void InstanceState::detach(const Where& where) {
     stream().cache().abandon();
     leave_lane();
     m_lane = std::move(lane);
+    ++stream().instances;
   });
 }
 
@@ -192,6 +194,7 @@ void InstanceState::order_after_all_work(const StreamState& next) {
 }
 
 void InstanceState::leave_lane() noexcept {
+  --stream().instances;
   if (m_entry != nullptr) runtime().lanes.leave(*std::exchange(m_entry, nullptr));
 }
 

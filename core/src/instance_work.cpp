@@ -11,16 +11,17 @@
 namespace tether::detail {
 
 void InstanceState::fence() {
-  if (stream().capturing()) {
+  StreamState* const own = &stream();  // the wait may run a destructor that calls finalize
+  if (own->capturing()) {
     fail("tether::Instance::fence",
          "the stream is capturing a graph, so its work does not run. Fence after the capture");
   }
   {
     const kokkos::FenceEvent event("Tether::Instance::fence", m_id);
     const DeviceScope scope(runtime().driver, device());
-    runtime().driver.synchronize_stream(stream().native());
+    runtime().driver.synchronize_stream(own->native());
   }
-  runtime().collector.collect_quietly(Close::if_idle, &stream());
+  runtime().collector.collect_quietly(Close::if_idle, own);
 }
 
 Ref<EventState> InstanceState::record(const Where& where) {

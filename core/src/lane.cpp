@@ -28,7 +28,9 @@ void Lane::collect_before_making(Runtime& runtime, const char* call) {
   // Like the cap on pending bytes: a loop of short-lived instances must not outrun its work.
   constexpr std::size_t max_dropped_lanes = 256;
   runtime.collector.collect_quietly(Close::if_idle);
-  if (runtime.dropped_lanes.load(std::memory_order_relaxed) > max_dropped_lanes) {
+  const auto too_many = [&] { return runtime.dropped_lanes.load() > max_dropped_lanes; };
+  if (too_many()) runtime.collector.collect(Close::if_any);
+  if (too_many()) {
     const kokkos::FenceEvent event("Tether::wait_for_dropped_instances");
     runtime.collector.wait_for_oldest();
     runtime.collector.collect(Close::if_any);

@@ -10,6 +10,12 @@ Mark::~Mark() {
   }
 }
 
+std::shared_ptr<const Mark> Mark::on_stream(Driver& driver, Events& events, int device, void* stream) {
+  auto mark = std::make_shared<Mark>(driver, events);
+  mark->m_parts.push_back({.device = device, .event = events.record(device, stream)});
+  return mark;
+}
+
 bool Mark::done(bool block) const {
   return std::ranges::all_of(m_parts, [&](const Part& part) {
     if (part.thread != nullptr) return part.thread->done(part.ticket, block);

@@ -19,6 +19,9 @@ class Mark {
   Mark(const Mark&) = delete;
   Mark& operator=(const Mark&) = delete;
 
+  /// The narrower form, for a stream of Tether's own: its work alone.
+  static std::shared_ptr<const Mark> on_stream(Driver& driver, Events& events, int device, void* stream);
+
   bool done(bool block) const;
 
  private:

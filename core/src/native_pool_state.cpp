@@ -12,7 +12,9 @@ NativePoolState::NativePoolState(Runtime& runtime, int device, const Where& wher
 
 Ref<NativePoolState> NativePoolState::create(Runtime& runtime, int device, const Where& where) {
   device = runtime.use_device(device, "tether::NativePool::create");
-  return runtime.make<NativePoolState>(device, where);
+  auto pool = runtime.make<NativePoolState>(device, where);
+  runtime.collector.collect_quietly(Close::if_idle);
+  return pool;
 }
 
 void* NativePoolState::device_default(Runtime& runtime, int& device) {

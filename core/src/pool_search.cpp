@@ -25,21 +25,26 @@ Block* PoolState::take(const Request& request) {
   }
   const std::size_t size = round_up(std::max<std::size_t>(request.bytes, 1), block_alignment);
   if (request.stream != nullptr) {
-    if (Block* block = request.stream->cache().take(*this, size, *request.stream)) return block;
+    if (Block* block = request.stream->cache().take(*this, size)) return block;
   }
   Block* block = m_thread_caches.take(size);
-  if (block == nullptr) block = take_free_or_collect(request, size);
+  if (block != nullptr) return lease(block, request);
+
+  const Ref self(*this);  // for require_usable()
+  block = take_free_or_collect(request, size);
   if (block == nullptr && request.stream != nullptr) {
     if (Block* carved = request.stream->cache().carve(*this, size)) return carved;
   }
-  if (block == nullptr) block = take_or_grow(request, size);
-  if (m_poisons) runtime().driver.poison(block->data(), request.bytes, false);
-  return lease(block);
+  return lease(block != nullptr ? block : take_or_grow(request, size), request);
+}
+
+/// A destructor that collection has just run may have called finalize.
+void PoolState::require_usable() const {
+  if (!usable()) fail_finalized("tether::Pool");
 }
 
 Block* PoolState::take_free(std::size_t size) {
-  // A destructor that collection has just run may have called finalize.
-  if (!usable()) fail_finalized("tether::Pool");
+  require_usable();
   if (Block* block = m_thread_caches.take(size)) return block;
   if (Block* block = m_arena.take(size)) return block;
   return flush_thread_caches() ? m_arena.take(size) : nullptr;
@@ -60,8 +65,12 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
   }
   const bool may_wait = !request.capturing && runtime().can_collect();
   Block* block = nullptr;
-  if (may_wait) block = wait_for_free(size, m_options.max_pending_bytes, "Tether::wait_at_cap");
-  if (may_wait && block == nullptr) block = take_from_streams(size);
+  if (may_wait) {
+    const std::size_t cap = m_options.max_pending_bytes;
+    runtime().abandon_unused_streams(*this, cap / 2);
+    block = wait_for_free(request, size, cap, "Tether::wait_at_cap");
+    if (block == nullptr) block = take_from_streams(size);
+  }
   if (block == nullptr) block = grow(request, size);
   if (block != nullptr) return block;
   if (!may_wait) {
@@ -72,18 +81,21 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
   return recover(request, size);
 }
 
-/// Waits for marks, oldest first, while at least `pending` bytes are pending.
-Block* PoolState::wait_for_free(std::size_t size, std::size_t pending, const char* label) {
+/// Waits for work, oldest first, while at least `pending` bytes are pending.
+Block* PoolState::wait_for_free(const Request& request, std::size_t size, std::size_t pending,
+                                const char* label) {
   const auto too_much = [&] {
     return m_pending.now() + m_ballast->load() >= std::max<std::size_t>(pending, 1);
   };
   if (!too_much()) return nullptr;
-  const kokkos::FenceEvent event(label);
   Collector& collector = runtime().collector;
+  collector.collect(Close::if_any);
+  if (Block* block = take_free(size)) return block;
+  const kokkos::FenceEvent event(label);
   // Twice, since the first pass may only release the holders. No more, since others keep dropping.
   for (int pass = 0; pass < 2; ++pass) {
     const std::uint64_t epoch = collector.next_epoch();
-    while (too_much() && collector.finished_epoch() < epoch && collector.wait_for_oldest()) {
+    while (too_much() && collector.finished_epoch() < epoch && collector.wait_for_oldest(request.stream)) {
       if (Block* block = take_free(size)) return block;
     }
   }
@@ -99,6 +111,7 @@ Block* PoolState::take_from_streams(std::size_t size) {
 }
 
 Block* PoolState::grow(const Request& request, std::size_t size) {
+  require_usable();
   if (m_upstream->is_users() && (request.capturing || runtime().guarded())) {
     fail("tether::Pool",
          "your upstream function might spoil the graph capture, so the pool cannot grow. Allocate "
@@ -120,7 +133,7 @@ Block* PoolState::grow(const Request& request, std::size_t size) {
 }
 
 Block* PoolState::recover(const Request& request, std::size_t size) {
-  if (Block* block = wait_for_free(size, 0, "Tether::wait_out_of_memory")) return block;
+  if (Block* block = wait_for_free(request, size, 0, "Tether::wait_out_of_memory")) return block;
   const CaptureGate::Passage passage(runtime().registry.gate());
   for (const bool everything : {false, true}) {
     if (!passage) break;
@@ -135,6 +148,7 @@ Block* PoolState::recover(const Request& request, std::size_t size) {
 }
 
 void PoolState::refuse(const Request& request, std::string_view cause) {
+  require_usable();
   const PoolStats now = stats();
   const std::size_t held = std::min(now.bytes_in_use + now.bytes_pending, now.bytes_reserved);
   throw OutOfMemory(request.label,

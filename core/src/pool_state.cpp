@@ -95,7 +95,8 @@ void PoolState::count_pending(std::size_t size) noexcept {
   add_pressure(size);
 }
 
-Block* PoolState::lease(Block* block) noexcept {
+Block* PoolState::lease(Block* block, const Request& request) noexcept {
+  if (m_poisons) runtime().driver.poison(block->data(), request.bytes, false);
   block->m_lease = Ref<Object>(*this);
   block->m_thread_cache = ThreadCaches::of_this_thread();
   m_taken.add(block->size());
@@ -137,9 +138,10 @@ void PoolState::trim() {
   for (void* slab : m_arena.remove_free_slabs()) m_upstream->free(slab);
 }
 
-bool PoolState::drop_attachments() {
+bool PoolState::drop_attachments(bool of_held_blocks) {
   std::vector<std::unique_ptr<Payload>> attached;
   m_arena.for_each_taken([&](Block& block) {
+    if (!of_held_blocks && block.holders() != 0) return;
     std::ranges::move(block.m_attached, std::back_inserter(attached));
     block.m_attached.clear();
   });

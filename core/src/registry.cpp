@@ -86,7 +86,8 @@ void Registry::finalize() {
   std::unique_lock lock(m_mutex);
   if (m_finalizer == std::this_thread::get_id()) return;
   if (m_finalizer != std::thread::id{}) {
-    m_done.wait(lock, [&] { return finalized(); });
+    // The other thread waits for this one's collection to end.
+    if (!CaptureGate::in_passage()) m_done.wait(lock, [&] { return finalized(); });
     return;
   }
   m_finalizer = std::this_thread::get_id();
@@ -108,14 +109,13 @@ void Registry::run_phases() {
   m_gate.close();
   on_each(&Teardown::wait);
   on_each(&Teardown::kept_objects);
-  on_each(&Teardown::wait);  // users' destructors may have submitted work
   m_phases_torn = 1;
   on_each(&Teardown::instances);
 
   m_hooks.run(Phase::workspaces);
   on_each(&Teardown::wait);
   on_each(&Teardown::resources);
-  on_each(&Teardown::wait);
+  on_each(&Teardown::wait);  // users' destructors may have submitted work
   m_phases_torn = 2;
   on_each(&Teardown::memory);
 

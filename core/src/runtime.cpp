@@ -16,7 +16,10 @@ Runtime::Runtime(Registry& owner, std::unique_ptr<Driver> calls, const Settings&
       collector(driver, events, marks, owner.gate()),
       streams(driver, owner.totals().streams),
       spaces(driver, events),
-      m_default_pools(driver.traits().device_count) {}
+      m_default_pools(driver.traits().device_count) {
+  // Kokkos's default instance may use any View.
+  if (driver.traits().space_objects) marks.use_device(driver.kokkos_device());
+}
 
 Runtime::~Runtime() {
   for (Block* block : m_pinned) block->release();
@@ -71,6 +74,15 @@ std::size_t Runtime::bytes_cached_by_streams(const PoolState* pool) noexcept {
   census.for_each<StreamState>(Kind::stream,
                                [&](StreamState& stream) { bytes += stream.cache().bytes(pool); });
   return bytes;
+}
+
+void Runtime::abandon_unused_streams(const PoolState& pool, std::size_t allowed) noexcept {
+  std::size_t bytes = 0;
+  census.for_each<StreamState>(Kind::stream, [&](StreamState& stream) {
+    if (stream.instances.load() != 0) return;
+    bytes += stream.cache().bytes(&pool);
+    if (bytes > allowed) stream.cache().abandon();
+  });
 }
 
 void Runtime::reclaim_from_streams() noexcept {

@@ -64,6 +64,8 @@ class Runtime {
   void bound_deferred() noexcept;
 
   std::size_t bytes_cached_by_streams(const PoolState* pool) noexcept;
+  /// Makes pending what the streams without an instance cache beyond `allowed` bytes.
+  void abandon_unused_streams(const PoolState& pool, std::size_t allowed) noexcept;
   /// Returns to their pools the cached workspaces whose work is known to have finished.
   void reclaim_from_streams() noexcept;
 

@@ -16,6 +16,12 @@ StreamCache::~StreamCache() {
   for (const Block* block : m_blocks) delete block;
 }
 
+/// Only this stream used the block, so endless work on another need not hold it up.
+void StreamCache::evict(Block* block) noexcept {
+  if (m_stream.try_retain()) block->m_stream = Ref<StreamState>::adopt(&m_stream);
+  block->make_pending();
+}
+
 void StreamCache::read_inbox() noexcept {
   Chain dropped = m_inbox.take();
   while (Object* object = dropped.pop()) {
@@ -25,22 +31,22 @@ void StreamCache::read_inbox() noexcept {
       continue;
     }
     if (m_blocks.size() >= max_blocks) {
-      m_blocks.front()->make_pending();
+      evict(m_blocks.front());
       m_blocks.erase(m_blocks.begin());
     }
     m_blocks.push_back(block);
   }
 }
 
-Block* StreamCache::take(PoolState& pool, std::size_t size, StreamState& stream) {
+Block* StreamCache::take(PoolState& pool, std::size_t size) {
   const LateErrors late;
   const std::lock_guard lock(m_mutex);
   read_inbox();
-  if (pool.host_writable() && !m_blocks.empty() && !stream.idle()) {
+  if (pool.host_writable() && !m_blocks.empty() && !m_stream.idle()) {
     // The next user may write from the host, ahead of the stream.
-    std::erase_if(m_blocks, [](Block* block) {
+    std::erase_if(m_blocks, [&](Block* block) {
       if (!block->pool().host_writable()) return false;
-      block->make_pending();
+      evict(block);
       return true;
     });
   }
@@ -82,6 +88,7 @@ Block* StreamCache::carve(PoolState& pool, std::size_t size) {
     // The same work may still use the rest, so that stays with this stream.
     Block* rest = pool.arena().split(best, size);
     rest->m_lease = best->m_lease;
+    rest->m_thread_cache = best->m_thread_cache;
     rest->m_epoch = best->m_epoch;
     m_blocks.push_back(rest);
   }
@@ -101,9 +108,9 @@ void StreamCache::release_finished(std::uint64_t epoch) noexcept {
 
 void StreamCache::abandon() noexcept {
   const std::lock_guard lock(m_mutex);
-  ++m_generation;
   read_inbox();
-  for (Block* block : m_blocks) block->make_pending();
+  ++m_generation;
+  for (Block* block : m_blocks) evict(block);
   m_blocks.clear();
 }
 

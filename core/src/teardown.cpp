@@ -49,12 +49,14 @@ void Teardown::retire_all(Kind kind) {
 
 void Teardown::kept_objects() {
   // A destructor may submit work, and keep more objects for it.
-  for (auto kept = all<Object>(m_runtime, Kind::kept); !kept.empty();) {
+  while (true) {
+    const std::vector<Object*> kept = all<Object>(m_runtime, Kind::kept);
     for (Object* object : kept) {
       if (m_runtime.census.remove(*object)) object->retire();
     }
-    kept = all<Object>(m_runtime, Kind::kept);
-    if (!kept.empty()) wait();
+    // What is attached to dropped memory is only kept too, and may hold an instance.
+    if (!drop_attachments(false) && kept.empty()) return;
+    wait();
   }
 }
 
@@ -66,17 +68,18 @@ void Teardown::instances() {
   m_runtime.spaces.trim();
 }
 
-void Teardown::drop_attachments() {
+bool Teardown::drop_attachments(bool of_held_blocks) {
+  bool any = false;
   for (PoolState* pool : all<PoolState>(m_runtime, Kind::pool)) {
-    while (pool->drop_attachments()) {
-    }
+    while (pool->drop_attachments(of_held_blocks)) any = true;
   }
+  return any;
 }
 
 void Teardown::resources() {
-  drop_attachments();
+  drop_attachments(true);
   retire_all(Kind::resource);
-  drop_attachments();
+  drop_attachments(true);
 }
 
 void Teardown::memory() {

@@ -21,7 +21,7 @@ class Teardown {
 
  private:
   void retire_all(Kind kind);
-  void drop_attachments();
+  bool drop_attachments(bool of_held_blocks);
 
   Runtime& m_runtime;
   HeldList& m_held;

@@ -67,7 +67,8 @@ class Workspace : public detail::Handle<detail::Block> {
   }
 
   /// Declares that work on another instance uses this memory too, so that reuse waits for it.
-  /// It orders nothing: wait_for does. Throws Error for an instance on another device.
+  /// It orders nothing. Earlier work of the giving instance may still use these bytes, so the
+  /// other must first wait_for that one, even to write. Throws Error for another device.
   template <Backend Other>
   void used_on(const Instance<Other>& instance) const {
     static_assert(std::same_as<Other, B>,

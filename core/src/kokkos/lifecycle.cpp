@@ -7,6 +7,11 @@
 #include <tether/kokkos/version.hpp>
 #include <tether/stats.hpp>
 
+#if KOKKOS_VERSION >= 40000
+#define KOKKOS_IMPL_PUBLIC_INCLUDE
+#include <impl/Kokkos_ExecSpaceManager.hpp>
+#endif
+
 namespace tether::detail::kokkos {
 namespace {
 

@@ -47,6 +47,7 @@ class alignas(64) Block final : public Object {
   void attach(std::unique_ptr<Payload> object);
 
   Wait wait() const noexcept override;
+  bool plain() const noexcept override;
   void dispose() noexcept override;
 
  private:

@@ -60,6 +60,8 @@ class Object {
   virtual Wait wait() const noexcept { return {}; }
   /// Gives up native objects and the user's. Runs once, with no lock held.
   virtual void retire() noexcept {}
+  /// Whether dispose() runs no user code and makes no driver call.
+  virtual bool plain() const noexcept { return false; }
   /// Ends a dropped object whose work has finished.
   virtual void dispose() noexcept;
 

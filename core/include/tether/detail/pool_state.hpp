@@ -39,6 +39,7 @@ class PoolState final : public Object {
   bool pinned() const noexcept { return m_options.pinned; }
   /// Stream order does not protect such memory from its next user.
   bool host_writable() const noexcept { return m_host_writable; }
+  bool caches() const noexcept { return m_caching; }
   /// Whether dropped workspaces go to their stream's cache.
   bool caches_on_streams() const noexcept { return m_caching && !m_poisons; }
 
@@ -59,8 +60,8 @@ class PoolState final : public Object {
   bool flush_thread_caches() noexcept { return m_thread_caches.flush(m_arena); }
   Arena& arena() noexcept { return m_arena; }
 
-  /// Destroys the objects attached to live blocks, and says whether there was one.
-  bool drop_attachments();
+  /// For finalize: destroys the objects attached to blocks, and says whether there was one.
+  bool drop_attachments(bool of_held_blocks);
   void retire() noexcept override;
 
  private:
@@ -70,10 +71,11 @@ class PoolState final : public Object {
   Block* take_free_or_collect(const Request& request, std::size_t size);
   Block* take_or_grow(const Request& request, std::size_t size);
   Block* take_from_streams(std::size_t size);
-  Block* wait_for_free(std::size_t size, std::size_t pending, const char* label);
+  Block* wait_for_free(const Request& request, std::size_t size, std::size_t pending, const char* label);
   Block* grow(const Request& request, std::size_t size);
   Block* recover(const Request& request, std::size_t size);
-  Block* lease(Block* block) noexcept;
+  Block* lease(Block* block, const Request& request) noexcept;
+  void require_usable() const;
   void add_pressure(std::size_t size) noexcept;
   [[noreturn]] void refuse(const Request& request, std::string_view cause);
 

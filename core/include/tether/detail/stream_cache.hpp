@@ -14,7 +14,7 @@ namespace tether::detail {
 /// take them, until a mark shows that it has finished.
 class StreamCache {
  public:
-  StreamCache() = default;
+  explicit StreamCache(StreamState& stream) noexcept : m_stream(stream) {}
   StreamCache(const StreamCache&) = delete;
   StreamCache& operator=(const StreamCache&) = delete;
   ~StreamCache();
@@ -25,7 +25,7 @@ class StreamCache {
   void put(Block* block) noexcept { m_inbox.push(block); }
 
   /// Returns a block of about `size`, or null.
-  Block* take(PoolState& pool, std::size_t size, StreamState& stream);
+  Block* take(PoolState& pool, std::size_t size);
   /// Merges neighbours and splits the best fit; the rest stays here.
   Block* carve(PoolState& pool, std::size_t size);
 
@@ -40,8 +40,10 @@ class StreamCache {
   static constexpr std::size_t max_blocks = 32;
 
   void read_inbox() noexcept;
+  void evict(Block* block) noexcept;
   void merge_neighbours(PoolState& pool) noexcept;
 
+  StreamState& m_stream;
   Inbox m_inbox;
   std::atomic<std::uint32_t> m_generation{0};
   std::mutex m_mutex;

@@ -24,6 +24,9 @@ class alignas(64) StreamState final : public Object {
   bool owned() const noexcept { return m_origin != Origin::borrowed; }
   StreamCache& cache() noexcept { return m_cache; }
 
+  /// The instances on this stream that have not retired.
+  std::atomic<std::size_t> instances{0};
+
   // These touch the stream, so collection calls them on owned streams only.
   bool capturing() const;
   bool idle() const;
@@ -41,7 +44,7 @@ class alignas(64) StreamState final : public Object {
   StreamOptions m_options;
   Origin m_origin;
   bool m_finished = false;
-  StreamCache m_cache;
+  StreamCache m_cache{*this};
 };
 
 bool is_capturing(Runtime& runtime, void* stream, int device);

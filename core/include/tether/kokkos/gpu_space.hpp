@@ -38,6 +38,9 @@ struct Expose {
 };
 
 #define TETHER_EXPOSE_SPACE(Space) \
+  namespace tether::detail::kokkos { \
+  Shared<Space>& shared_of(Space&, Tag<Space>); \
+  } \
   template struct tether::detail::kokkos::Expose<Space, &Space::m_space_instance>
 
 template <class Space, class Stream>
@@ -99,18 +102,19 @@ class GpuSpace final : public SpaceObject {
 
   /// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait
   /// for it after that stream has gone. The stream's work must have finished.
-  static void forget_stream([[maybe_unused]] int device, [[maybe_unused]] Stream stream) {
+  static void forget_stream(int device, Stream stream) {
     using Statics = Internal<Space>;
-    if constexpr (requires { Statics::constantMemReusable.at(device).lock(); }) {
-      const auto found = Statics::constantMemReusable.find(device);
-      if (found == Statics::constantMemReusable.end()) return;
-      found->second.check_if_involved_and_unlock(found->second.lock(), stream);
-    }
+    static_assert(requires { Statics::constantMemReusable.at(device).lock(); },
+                  "Tether's HIP space needs Kokkos 4.7 or later: an earlier one cannot forget a "
+                  "stream that is destroyed");
+    const auto found = Statics::constantMemReusable.find(device);
+    if (found == Statics::constantMemReusable.end()) return;
+    found->second.check_if_involved_and_unlock(found->second.lock(), stream);
   }
 
  private:
   static Shared<Space>& shared(Space& space) noexcept {
-    return space.*member_of(SharedMember<Space>{});
+    return shared_of(space, Tag<Space>{});
   }
   Internal<Space>& internal() const noexcept { return *m_space->impl_internal_space_instance(); }
 

@@ -120,6 +120,7 @@ class QueuedLaunch {
   QueuedLaunch(const HostExecutionSpace& space, const Build& build, const Held&... held)
       : m_queue(space.impl_queue()) {
     const Tracking on(true);
+    kernel_space(m_queue);  // now, because making one turns tracking on
     using Closure = std::invoke_result_t<const Build&, FirstError&>;
     m_task = std::make_unique<KernelTask<Closure, Held...>>(build, held...);
   }

@@ -2,6 +2,7 @@
 
 // Restates a policy on the host space as the same policy on the queue's own Kokkos instance.
 
+#include <concepts>
 #include <tether/kokkos/host_space.hpp>
 #include <utility>
 
@@ -35,9 +36,31 @@ auto kernel_policy(const Kokkos::TeamPolicy<Properties...>& policy) {
 template <class Policy>
 using KernelPolicy = decltype(kernel_policy(std::declval<const Policy&>()));
 
+template <class Policy, class Functor>
+concept ForwardedToKernelSpace = std::same_as<typename Policy::execution_space, KernelSpace> &&
+    std::same_as<typename Functor::execution_space, HostExecutionSpace>;
+
+template <class Policy>
+struct AsOnHostSpace : Policy {
+  using execution_space = HostExecutionSpace;
+};
+
 }  // namespace tether::detail::kokkos
 
 namespace Kokkos::Impl {
+
+// Kokkos insists that a functor which names its execution space names the policy's.
+#if KOKKOS_VERSION >= 40000
+template <class Pattern, class Policy, class Functor, class Value>
+  requires tether::detail::kokkos::ForwardedToKernelSpace<Policy, Functor>
+struct FunctorAnalysis<Pattern, Policy, Functor, Value>
+    : FunctorAnalysis<Pattern, tether::detail::kokkos::AsOnHostSpace<Policy>, Functor, Value> {};
+#else
+template <class Pattern, class Policy, class Functor>
+  requires tether::detail::kokkos::ForwardedToKernelSpace<Policy, Functor>
+struct FunctorAnalysis<Pattern, Policy, Functor>
+    : FunctorAnalysis<Pattern, tether::detail::kokkos::AsOnHostSpace<Policy>, Functor> {};
+#endif
 
 /// A team policy on the host space forwards to one on the queue's Kokkos instance.
 template <class... Properties>

@@ -77,6 +77,7 @@ class HostExecutionSpace {
 #else
   static int concurrency() { return 1; }
   static bool in_parallel() { return false; }
+  static bool impl_is_initialized() { return Kokkos::is_initialized(); }
 #endif
 
   static const char* name() { return "Tether::Host"; }

@@ -1,0 +1,122 @@
+#pragma once
+
+// The cost of making and dropping instances, Views and workspaces.
+
+#include <cstdlib>
+#include <deque>
+
+#include "sides.hpp"
+
+#ifdef TETHER_BENCH_RMM
+#include <rmm/mr/device/cuda_memory_resource.hpp>
+#include <rmm/mr/device/pool_memory_resource.hpp>
+#endif
+
+namespace tether::bench {
+
+/// Makes and drops what `make(thread)` returns.
+template <class Make>
+class MakeAndDrop final : public Workload {
+ public:
+  explicit MakeAndDrop(Make make) : m_make(std::move(make)) {}
+
+  long run(int thread, long count) override {
+    for (long i = 0; i < count; ++i) {
+      auto made = m_make(thread);
+      benchmark::DoNotOptimize(&made);
+      note_peak();
+    }
+    return count;
+  }
+
+ private:
+  Make m_make;
+};
+
+/// `prepare()` returns the function to repeat.
+template <class B, class Prepare>
+void add_cycle(const Row& row, const std::string& variant, Prepare prepare) {
+  add(B::name, test::rig<B>(), row, variant,
+      [=] { return std::make_unique<MakeAndDrop<decltype(prepare())>>(prepare()); });
+}
+
+template <class B, class Side>
+void add_space_rows(const std::string& variant, long batch) {
+  add_cycle<B>({"wrap_stream", batch}, variant, [] {
+    return [stream = std::make_shared<NativeStream<B>>()](int) { return Side::wrap(stream->get()); };
+  });
+  add_cycle<B>({"create_instance", batch}, variant, [] { return [](int) { return Side::create(); }; });
+  for (const auto& [name, bytes] : {std::pair("view_4KB", 4 * KiB), std::pair("view_1MB", MiB)}) {
+    add_cycle<B>({name, batch}, variant, [bytes = bytes] {
+      return [exec = Side::create(), bytes](int) { return uninitialised<Side, char>(exec, bytes); };
+    });
+  }
+}
+
+/// The rows that remain for a back end that Kokkos was built without.
+template <class B>
+void add_stream_rows() {
+  add_cycle<B>({"wrap_stream", 1000}, "tether", [] {
+    return [stream = std::make_shared<NativeStream<B>>()](int) {
+      return Instance<B>{StreamRef<B>{stream->get()}};
+    };
+  });
+  const Row create{"create_instance", 1000};
+  add_cycle<B>(create, "tether", [] { return [](int) { return Instance<B>::create(); }; });
+  add_cycle<B>(create, "native", [] { return [](int) { return std::make_unique<NativeStream<B>>(); }; });
+}
+
+template <class Free>
+std::unique_ptr<void, Free> freed_by(void* data, Free free) {
+  if (data == nullptr) throw std::bad_alloc();
+  return {data, free};
+}
+
+template <class B>
+void add_workspace_rows(const Row& row) {
+  const auto streams = [row] { return std::make_shared<std::deque<NativeStream<B>>>(row.threads); };
+  add_cycle<B>(row, "tether", [row] {
+    return [parts = partition<B>(row.threads)](int thread) { return parts[thread].workspace(MiB); };
+  });
+  add_cycle<B>(row, std::is_same_v<B, Host> ? "malloc" : "malloc_async", [streams] {
+    test::Rig& rig = test::rig<B>();
+    return [&rig, own = streams(), cache = rig.keep_async_memory()](int thread) {
+      void* stream = (*own)[thread].get();
+      return freed_by(rig.allocate_async(stream, MiB),
+                      [&rig, stream](void* data) { rig.free_async(stream, data); });
+    };
+  });
+#ifdef TETHER_BENCH_RMM
+  if constexpr (std::is_same_v<B, Cuda>) {
+    struct Peer {
+      std::shared_ptr<std::deque<NativeStream<B>>> streams;  // outlives the pool
+      rmm::mr::cuda_memory_resource upstream;
+      rmm::mr::pool_memory_resource<rmm::mr::cuda_memory_resource> pool{&upstream, 64 * MiB};
+    };
+    add_cycle<B>(row, "rmm", [streams] {
+      auto peer = std::make_shared<Peer>();
+      peer->streams = streams();
+      return [peer](int thread) {
+        const rmm::cuda_stream_view stream((*peer->streams)[thread].get());
+        auto& pool = peer->pool;
+        return freed_by(pool.allocate(MiB, stream),
+                        [&pool, stream](void* data) { pool.deallocate(data, MiB, stream); });
+      };
+    });
+  }
+#endif
+}
+
+template <class B>
+void add_handle_rows() {
+  if constexpr (detail::HasSpace<B>) {
+    add_space_rows<B, WithTether<B>>("tether", 1000);
+    add_space_rows<B, Stock<B>>("kokkos", 50);
+  } else {
+    add_stream_rows<B>();
+  }
+  add_workspace_rows<B>({"workspace", 2000});
+  add_workspace_rows<B>({"workspace_8_threads", 2000, 8});
+}
+
+}  // namespace tether::bench

@@ -1,0 +1,100 @@
+#include "harness.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+namespace tether::bench {
+namespace {
+
+bool g_all_correct = true;
+
+/// What the threads of one run share. The first thread sets it up and takes it down.
+struct Run {
+  std::unique_ptr<Workload> workload;
+  double bytes_before = 0;
+  double peak_bytes = 0;
+  double cold_seconds = 0;
+};
+
+void set_up(Run& run, test::Rig& rig, const Row& row, const Factory& make) {
+  release_unused();
+  run = {.workload = nullptr, .bytes_before = static_cast<double>(rig.bytes_in_use())};
+  run.workload = make();
+  Kokkos::fence();
+  const Kokkos::Timer timer;
+  const long done = run.workload->run(0, 1);
+  run.cold_seconds = run.workload->seconds.value_or(timer.seconds() / static_cast<double>(done));
+  if (row.self_timed) return;
+  for (int thread = 0; thread < row.threads; ++thread) run.workload->run(thread, row.batch);
+}
+
+void take_down(benchmark::State& state, Run& run, test::Rig& rig) {
+  const auto sample = [&] {
+    run.peak_bytes =
+        std::max(run.peak_bytes, static_cast<double>(rig.bytes_in_use()) - run.bytes_before);
+  };
+  run.workload->at_peak = sample;
+  run.workload->run(0, 1);
+  sample();
+  state.counters["cold_s"] = run.cold_seconds;
+  state.counters["peak_bytes"] = run.peak_bytes;
+  if (!run.workload->correct()) {
+    g_all_correct = false;
+    state.SkipWithError("the result is wrong");
+  }
+  run.workload.reset();
+}
+
+void describe_platforms() {
+  benchmark::AddCustomContext("tether_version", TETHER_VERSION_STRING);
+  benchmark::AddCustomContext("kokkos_version", std::to_string(KOKKOS_VERSION / 10000) + '.' +
+                                                    std::to_string(KOKKOS_VERSION / 100 % 100) +
+                                                    '.' + std::to_string(KOKKOS_VERSION % 100));
+  benchmark::AddCustomContext("compiler", __VERSION__);
+  for_each_backend([]<class B>(B /*backend*/) {
+    const std::string name = B::name;
+    benchmark::AddCustomContext("device_" + name, test::rig<B>().device_name());
+    const Kokkos::Timer timer;
+    const auto instance = Instance<B>::create();
+    instance.workspace(MiB);
+    instance.fence();
+    benchmark::AddCustomContext("first_use_s_" + name, std::to_string(timer.seconds()));
+  });
+}
+
+}  // namespace
+
+void add(const char* backend, test::Rig& rig, const Row& row, const std::string& variant,
+         const Factory& make) {
+  const auto body = [&rig, row, make, run = std::make_shared<Run>()](benchmark::State& state) {
+    const int thread = state.thread_index();
+    if (thread == 0) set_up(*run, rig, row, make);
+    long items = 0;
+    while (state.KeepRunning()) {
+      const long done = run->workload->run(thread, row.batch);
+      items += row.self_timed ? 1 : done;
+      if (row.self_timed) state.SetIterationTime(run->workload->seconds.value_or(0));
+    }
+    state.SetItemsProcessed(items);
+    if (thread == 0) take_down(state, *run, rig);
+  };
+  const std::string name = std::string(backend) + '/' + row.work + '/' + variant;
+  auto* registered = benchmark::RegisterBenchmark(name.c_str(), body)->Threads(row.threads);
+  row.self_timed ? registered->UseManualTime()->Iterations(1) : registered->UseRealTime();
+}
+
+int run_all(int argc, char** argv, const std::function<void()>& register_all) try {
+  const Kokkos::ScopeGuard guard(argc, argv);
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  describe_platforms();
+  register_all();
+  const bool any = benchmark::RunSpecifiedBenchmarks() != 0;
+  benchmark::Shutdown();
+  return any && g_all_correct ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
+
+}  // namespace tether::bench

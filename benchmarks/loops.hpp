@@ -1,0 +1,146 @@
+#pragma once
+
+// Loops that allocate as they go, over many instances and threads.
+
+#include <algorithm>
+#include <atomic>
+
+#include "sides.hpp"
+
+namespace tether::bench {
+
+/// Two kernels with a temporary between them.
+template <class Side>
+class Steps final : public Workload {
+ public:
+  Steps(std::size_t bytes, int instances, int threads, bool preallocated)
+      : m_length(bytes / sizeof(double)), m_threads(threads) {
+    for (int i = 0; i < std::max(instances, threads); ++i) {
+      const auto exec = i < instances ? Side::create() : m_lanes[i % instances].exec;
+      m_lanes.push_back({exec, filled<Side>(exec, m_length, 0),
+                         preallocated ? filled<Side>(exec, m_length, 0) : Array<Side>(), 0});
+    }
+  }
+
+  long run(int thread, long count) override {
+    long done = 0;
+    while (done < count) {
+      for (std::size_t i = thread; i < m_lanes.size(); i += m_threads, ++done) step(m_lanes[i]);
+    }
+    for (std::size_t i = thread; i < m_lanes.size(); i += m_threads) m_lanes[i].exec.fence();
+    return done;
+  }
+
+  bool correct() override {
+    return std::ranges::all_of(m_lanes, [](const Lane& lane) {
+      return all_equal<Side>(lane.exec, lane.state, static_cast<double>(lane.steps));
+    });
+  }
+
+  struct alignas(64) Lane {
+    typename Side::Exec exec;
+    Array<Side> state;
+    Array<Side> buffer;
+    long steps;
+  };
+
+  void step(Lane& lane) const {
+    const Range<Side> range(lane.exec, 0, m_length);
+    const Array<Side> x = lane.state;
+    const Array<Side> t =
+        lane.buffer.size() != 0 ? lane.buffer : uninitialised<Side>(lane.exec, m_length);
+    Kokkos::parallel_for(range, KOKKOS_LAMBDA(std::size_t i) { t(i) = 2 * x(i); });
+    Kokkos::parallel_for(range, KOKKOS_LAMBDA(std::size_t i) { x(i) = (0.5 * t(i)) + 1; });
+    ++lane.steps;
+    note_peak();
+  }
+
+ private:
+  std::size_t m_length;
+  std::size_t m_threads;
+  std::vector<Lane> m_lanes;
+};
+
+/// Each problem allocates, sorts keys by counting and scanning, and reduces to check the order.
+template <class Side>
+class SmallProblems final : public Workload {
+ public:
+  SmallProblems(int instances, int threads) : m_spaces(instances), m_threads(threads) {
+    std::ranges::generate(m_spaces, Side::create);
+  }
+
+  long run(int thread, long count) override {
+    long done = 0;
+    while (done < count) {
+      for (std::size_t i = thread; i < m_spaces.size(); i += m_threads, ++done) solve(m_spaces[i]);
+    }
+    return done;
+  }
+  bool correct() override { return !m_wrong; }
+
+  void solve(const typename Side::Exec& exec) {
+    constexpr int length = 16384;
+    constexpr int values = 1024;
+    const Range<Side> all(exec, 0, length);
+    const auto keys = uninitialised<Side, int>(exec, length);
+    const auto sorted = uninitialised<Side, int>(exec, length);
+    const Array<Side, int> starts(Kokkos::view_alloc(exec, "starts"), values);
+    Kokkos::parallel_for(
+        all, KOKKOS_LAMBDA(int i) {
+          keys(i) = i * 7919 % values;
+          Kokkos::atomic_fetch_add(&starts(keys(i)), 1);
+        });
+    Kokkos::parallel_scan(
+        Range<Side>(exec, 0, values), KOKKOS_LAMBDA(int value, int& before, bool last) {
+          const int count = starts(value);
+          if (last) starts(value) = before;
+          before += count;
+        });
+    Kokkos::parallel_for(
+        all, KOKKOS_LAMBDA(int i) { sorted(Kokkos::atomic_fetch_add(&starts(keys(i)), 1)) = keys(i); });
+    int misplaced = 0;
+    Kokkos::parallel_reduce(
+        all, KOKKOS_LAMBDA(int i, int& sum) { sum += sorted(i) == i / (length / values) ? 0 : 1; },
+        misplaced);
+    if (misplaced != 0) m_wrong = true;
+    note_peak();
+  }
+
+ private:
+  std::vector<typename Side::Exec> m_spaces;
+  std::size_t m_threads;
+  std::atomic<bool> m_wrong{false};
+};
+
+inline std::string layout(int instances, int threads) {
+  return std::to_string(instances) + "i_" + std::to_string(threads) + 't';
+}
+
+template <class B>
+void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
+  for (const int instances : {1, 8, 64}) {
+    for (const int threads : {1, 8}) {
+      const Row row{"step_" + size + '_' + layout(instances, threads), steps / threads, threads};
+      add<B, Steps<WithTether<B>>>(row, "tether", bytes, instances, threads, false);
+      add<B, Steps<WithTether<B>>>(row, "preallocated", bytes, instances, threads, true);
+      if (instances == 8) add<B, Steps<Stock<B>>>(row, "kokkos", bytes, instances, threads, false);
+    }
+  }
+}
+
+template <class B>
+void add_loop_rows() {
+  constexpr bool host = std::is_same_v<B, Host>;
+  add_step_rows<B>("128KB", 128 * KiB, 1024);
+  add_step_rows<B>("2MB", 2 * MiB, host ? 128 : 1024);
+  add_step_rows<B>("32MB", 32 * MiB, host ? 16 : 256);
+  for (const auto& [instances, threads] : {std::pair(1, 1), std::pair(8, 8), std::pair(32, 8)}) {
+    const Row row{"small_problems_" + layout(instances, threads), 32, threads};
+    add<B, SmallProblems<WithTether<B>>>(row, "tether", instances, threads);
+    // Kokkos 3 has one reduction buffer for all threads.
+    if (threads > 1 && KOKKOS_VERSION < 40000) continue;
+    add<B, SmallProblems<Stock<B>>>(row, "kokkos", instances, threads);
+  }
+}
+
+}  // namespace tether::bench

@@ -1,0 +1,72 @@
+#pragma once
+
+// The two sides of each comparison, so that both run the same source.
+
+#include <string>
+
+#include "harness.hpp"
+
+namespace tether::bench {
+
+template <class B>
+struct WithTether {
+  using Exec = typename B::execution_space;
+  using Memory = MemorySpace<B>;
+
+  static Exec wrap(typename B::native_stream stream) { return Instance<B>{StreamRef<B>{stream}}.space(); }
+  static Exec create() { return Instance<B>::create().space(); }
+};
+
+template <class B>
+struct Stock {
+  using Exec = typename B::execution_space;
+  using Memory = typename B::kokkos_memory_space;
+
+  static Exec wrap(typename B::native_stream stream) { return Exec(stream); }
+  static Exec create() { return Kokkos::Experimental::partition_space(Exec(), 1)[0]; }
+};
+
+/// The back end that Tether's queues run on, with as many threads as each of them has.
+template <>
+struct Stock<Host> {
+  using Exec = detail::kokkos::KernelSpace;
+  using Memory = Kokkos::HostSpace;
+
+  static Exec wrap(Host::native_stream /*stream*/) { return create(); }
+  static Exec create() { return detail::kokkos::make_kernel_space(1); }
+};
+
+template <class Side, class T = double>
+using Array = Kokkos::View<T*, typename Side::Memory>;
+template <class Side>
+using Range = Kokkos::RangePolicy<typename Side::Exec>;
+
+template <class Side, class T = double>
+Array<Side, T> uninitialised(const typename Side::Exec& exec, std::size_t count) {
+  return Array<Side, T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, "array"), count);
+}
+
+template <class Side>
+Array<Side> filled(const typename Side::Exec& exec, std::size_t count, double value) {
+  auto array = uninitialised<Side>(exec, count);
+  Kokkos::parallel_for(Range<Side>(exec, 0, count), KOKKOS_LAMBDA(std::size_t i) { array(i) = value; });
+  exec.fence();
+  return array;
+}
+
+template <class Side>
+bool all_equal(const typename Side::Exec& exec, const Array<Side>& array, double value) {
+  long wrong = 0;
+  Kokkos::parallel_reduce(
+      Range<Side>(exec, 0, array.size()),
+      KOKKOS_LAMBDA(std::size_t i, long& count) { count += array(i) == value ? 0 : 1; }, wrong);
+  return wrong == 0;
+}
+
+template <class B, template <class...> class Work, class... Args>
+void add_both(const Row& row, Args... args) {
+  add<B, Work<WithTether<B>>>(row, "tether", args...);
+  add<B, Work<Stock<B>>>(row, "kokkos", args...);
+}
+
+}  // namespace tether::bench

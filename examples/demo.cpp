@@ -1,0 +1,123 @@
+// Independent heat problems on an application's own streams, with a temporary View every step.
+
+#include <algorithm>
+#include <iomanip>
+#include <iostream>
+#include <string>
+#include <tether/tether.hpp>
+#include <vector>
+
+#include "heat.hpp"
+#include "native_streams.hpp"
+
+namespace {
+
+constexpr int stream_count = 8;
+constexpr bool on_host = std::is_same_v<tether::DefaultBackend, tether::Host>;
+constexpr int steps = on_host ? 100 : 1000;
+constexpr int residual_every = 100;
+constexpr double tolerance = 1e-3;
+
+struct Result {
+  double seconds_per_step = 0;
+  double residual = 0;
+  double error = 0;
+};
+
+template <class Memory, class Exec>
+Result solve(const std::vector<Exec>& spaces, bool preallocated) {
+  using Problem = app::Heat<Exec, Memory>;
+  std::vector<Problem> problems;
+  std::vector<typename Problem::Field> buffers;
+  for (const Exec& exec : spaces) {
+    problems.emplace_back(exec, 4 + static_cast<int>(problems.size()));
+    if (preallocated) buffers.push_back(problems.back().field("change"));
+  }
+
+  Result result;
+  for (const int count : {steps / 5, steps}) {  // the first pass warms up
+    for (Problem& problem : problems) problem.reset();
+    Kokkos::fence();
+    const Kokkos::Timer timer;
+    for (int step = 1; step <= count; ++step) {
+      for (std::size_t i = 0; i < problems.size(); ++i) {
+        const auto change = preallocated ? buffers[i] : problems[i].field("change");
+        problems[i].step(change);
+        if (step % residual_every == 0) result.residual = problems[i].residual(change);
+      }
+    }
+    Kokkos::fence();
+    result.seconds_per_step = timer.seconds() / (count * stream_count);
+  }
+  for (const Problem& problem : problems) result.error = std::max(result.error, problem.error());
+  return result;
+}
+
+bool print(const char* name, const Result& result, const Result& stock) {
+  std::cout << "  " << std::left << std::setw(22) << name << std::right << std::fixed
+            << std::setprecision(1) << std::setw(8) << result.seconds_per_step * 1e6 << " us/step"
+            << std::setw(7) << stock.seconds_per_step / result.seconds_per_step << "x"
+            << std::scientific << "   residual " << result.residual << "   error " << result.error
+            << '\n';
+  return result.error < tolerance;
+}
+
+void announce(tether::Phase phase, const char* name) {
+  tether::push_finalize_hook(phase, [name] {
+    const tether::Stats now = tether::stats();
+    std::cout << "  " << std::left << std::setw(11) << name << "hook sees " << now.live_instances
+              << " instances, " << (now.bytes_reserved >> 20U) << " MB, " << now.live_streams
+              << " streams\n";
+  });
+}
+
+bool run_problems(std::vector<tether::Instance<>>& instances) {
+  std::vector<app::NativeStream> streams(stream_count);
+  std::ranges::generate(streams, app::create_stream);
+  std::cout << stream_count << " heat problems on " << tether::DefaultBackend::name << " streams, "
+            << steps << " steps each, with a 2 MB temporary a step\n";
+
+  std::vector<decltype(app::stock_space(nullptr))> stock_spaces;
+  std::ranges::transform(streams, std::back_inserter(stock_spaces), app::stock_space);
+  const Result stock = solve<tether::MemorySpace<>::kokkos_space>(stock_spaces, false);
+  stock_spaces.clear();  // stock Kokkos must go before its streams do
+
+  std::vector<tether::DefaultExecutionSpace> spaces;
+  for (const app::NativeStream stream : streams) {
+    spaces.push_back(instances.emplace_back(tether::StreamRef<>{stream}).space());
+  }
+  bool correct = print("stock Kokkos", stock, stock);
+  correct &= print("Tether", solve<tether::MemorySpace<>>(spaces, false), stock);
+  correct &= print("preallocated buffers", solve<tether::MemorySpace<>>(spaces, true), stock);
+
+  // One instance goes on with a stream of Tether's. On AMD, all must.
+  constexpr bool amd = std::is_same_v<tether::DefaultBackend, tether::Hip>;
+  for (int i = 0; i < (amd ? stream_count : 1); ++i) instances[i].detach();
+  std::ranges::for_each(streams, app::destroy_stream);
+  std::cout << "The application's streams are destroyed; their instances live on.\n";
+  return correct;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  std::vector<tether::Instance<>> instances;  // outlives Kokkos
+  bool correct = false;
+  {
+    const Kokkos::ScopeGuard guard(argc, argv);
+    announce(tether::Phase::streams, "streams");
+    announce(tether::Phase::workspaces, "workspaces");
+    announce(tether::Phase::instances, "instances");
+    correct = run_problems(instances);
+    std::cout << "Order of teardown:\n";
+  }
+  const tether::Stats left = tether::stats();
+  const std::size_t objects = left.live_instances + left.live_streams + left.live_events;
+  std::cout << "Native objects left: " << objects << " (" << left.bytes_reserved << " bytes)\n"
+            << (correct ? "All answers match" : "An answer DIFFERS from")
+            << " the analytic solution.\n";
+  return correct && objects + left.bytes_reserved == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

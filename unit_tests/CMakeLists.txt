@@ -1,0 +1,40 @@
+find_package(GTest REQUIRED)
+
+# Optimising the tests takes far longer than it saves.
+string(REGEX REPLACE "-O[1-3s]" "" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+add_compile_options(-Wno-missing-field-initializers)
+
+add_library(tether_test_support OBJECT support/gate.cpp support/sandbox.cpp)
+target_link_libraries(tether_test_support PUBLIC tether_rig GTest::gtest)
+target_include_directories(tether_test_support PUBLIC "${PROJECT_SOURCE_DIR}/core/src")
+
+
+function(tether_add_suite name)
+  add_executable(${name} support/main.cpp ${ARGN})
+  target_link_libraries(${name} PRIVATE tether_test_support)
+  
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+tether_add_suite(lifetime_tests cached_test.cpp capture_test.cpp data_model_test.cpp
+                 finalize_test.cpp misuse_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp
+                 workspace_test.cpp)
+tether_add_suite(kokkos_tests containers_test.cpp host_space_test.cpp space_test.cpp
+                 tools_test.cpp view_test.cpp)
+if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
+  target_sources(kokkos_tests PRIVATE cuda_space_test.cpp)
+endif()
+tether_add_suite(process_tests process_test.cpp)
+target_compile_definitions(process_tests PRIVATE TESTS_START_KOKKOS)
+
+tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp sim/model.cpp
+                 sim/model_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
+
+add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests)
+set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)
+
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+  set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_target_properties(lifetime_tests sim_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+endif()

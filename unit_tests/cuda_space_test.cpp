@@ -1,0 +1,81 @@
+// What only a real Kokkos::Cuda shows.
+
+#include <cuda_runtime_api.h>
+
+#include "support/fixture.hpp"
+#include "support/kernels.hpp"
+
+namespace tether::test {
+namespace {
+
+using CudaSpace = BackendTest<Cuda>;
+using Ints = Kokkos::View<int*, MemorySpace<Cuda>>;
+
+static_assert(std::is_same_v<Instance<Cuda>::execution_space, Kokkos::Cuda>);
+
+TEST_F(CudaSpace, AForeignSpaceKeepsItsCachesAndOutlivesItsStream) {
+  const auto native = new_stream();
+  int made = 0;
+  {
+    const Kokkos::Cuda foreign(native);
+    for (int i = 0; i < 3; ++i) {
+      const auto instance = Instance<Cuda>::of(foreign);
+      EXPECT_TRUE(instance.space() == foreign);
+      EXPECT_EQ(Instance<Cuda>::of(instance.space()).native(), native);
+      instance.cached<int>(0, [&] { return ++made; });
+      EXPECT_ERROR(instance.detach(), "did not make");
+    }
+  }
+  api.destroy_stream(native);
+  release_unused();
+  EXPECT_EQ(made, 1);
+}
+
+TEST_F(CudaSpace, AForeignSpaceThatOwnsItsStreamIsHeldByItsInstance) {
+  const auto instance =
+      Instance<Cuda>::of(Kokkos::Experimental::partition_space(Kokkos::Cuda(), 1, 1)[0]);
+  release_unused();
+  const Ints data(Kokkos::view_alloc(instance.space(), "data"), 100);
+  set_to_index(instance.space(), data);
+  EXPECT_EQ(sum(instance.space(), data), sum_below(100));
+}
+
+TEST_F(CudaSpace, AKokkosObjectInUseIsNotLentToAnotherStream) {
+  auto first = Instance<Cuda>::create();
+  const std::uint32_t id = first.space().impl_instance_id();
+  const Gate gate(api, first.native());
+  first = {};
+  EXPECT_NE(Instance<Cuda>::create().space().impl_instance_id(), id);
+}
+
+TEST_F(CudaSpace, AViewMadeDuringACaptureBelongsToTheGraph) {
+  const auto instance = Instance<Cuda>::create();
+  const auto exec = instance.space();
+  const Ints result("result", 100);
+  api.begin_capture(instance.native());
+  {
+    const Ints temporary(Kokkos::view_alloc(exec, "temporary"), 4 * MiB);
+    set_to_index(exec, temporary);
+    Kokkos::deep_copy(exec, result, Kokkos::subview(temporary, std::pair(0, 100)));
+    EXPECT_ERROR(wrap(instance.native()).space(), "before the capture");
+  }
+  void* graph = api.end_capture(instance.native());
+  release_unused();
+  EXPECT_GE(stats().bytes_in_use, 16 * MiB);
+  api.launch_graph(graph, instance.native());
+  EXPECT_EQ(sum(exec, result), sum_below(100));
+  api.destroy_graph(graph);
+  EXPECT_TRUE(collect_until([] { return stats().bytes_in_use < MiB; }));
+}
+
+TEST_F(CudaSpace, AnExhaustedCardLeavesNoErrorForKokkosToFind) {
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  ASSERT_EQ(cudaMemGetInfo(&unused, &total), cudaSuccess);
+  const auto instance = Instance<Cuda>::create();
+  EXPECT_ERROR(instance.workspace(total - MiB), "upstream has no more");
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+}
+
+}  // namespace
+}  // namespace tether::test

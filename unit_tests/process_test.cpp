@@ -1,0 +1,148 @@
+// Whole programs, each in a process of its own, on the process's real registry.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "support/backends.hpp"
+#include "support/gate.hpp"
+#include "support/kernels.hpp"
+#include "support/sandbox.hpp"
+
+#define EXPECT_PROGRAM(body, output) \
+  EXPECT_EXIT((body, std::exit(0)), testing::ExitedWithCode(0), output)
+
+namespace tether::test {
+namespace {
+
+template <class B>
+class Process : public testing::Test {
+  void SetUp() override {
+    const std::string why = rig<B>().missing();
+    if (!why.empty()) GTEST_SKIP() << "no " << B::name << " device: " << why;
+  }
+};
+TYPED_TEST_SUITE(Process, Backends);
+
+void print_what_is_left() {
+  const Stats left = stats();
+  std::cerr << "left " << left.live_instances + left.live_streams + left.live_events << ' '
+            << left.bytes_reserved;
+}
+
+template <class B>
+void destroy_stream_in_kokkos_hook(bool push_first) {
+  Kokkos::initialize();
+  auto* native = static_cast<typename B::native_stream>(rig<B>().create_stream(0));
+  const auto push = [&] {
+    Kokkos::push_finalize_hook([=] { rig<B>().destroy_stream(native), std::cerr << "kokkos "; });
+  };
+  if (push_first) push();
+  const Instance<B> instance{StreamRef<B>{native}};
+  rig<B>().fill(native, instance.workspace(MiB).data(), 1, MiB);
+  push_finalize_hook([] { std::cerr << "tether "; });
+  if (!push_first) push();
+  Kokkos::finalize();
+  print_what_is_left();
+}
+
+TYPED_TEST(Process, Scenario3_TethersFinalizeFollowsEveryKokkosHook) {
+  EXPECT_PROGRAM(destroy_stream_in_kokkos_hook<TypeParam>(true), "kokkos tether left 0 0");
+  EXPECT_PROGRAM(destroy_stream_in_kokkos_hook<TypeParam>(false), "kokkos tether left 0 0");
+}
+
+template <class B>
+void keep_statics(bool finalize) {
+  Kokkos::initialize();
+  static const auto instance = Instance<B>::create();
+  static const auto workspace = instance.workspace(KiB);
+  rig<B>().fill(instance.native(), workspace.data(), 1, KiB);
+  if constexpr (detail::HasSpace<B>) {
+    static const auto space = instance.space();
+    static const Kokkos::View<int*, MemorySpace<B>> view(Kokkos::view_alloc(space, "static"), 10);
+  }
+  if (finalize) Kokkos::finalize();
+  std::cerr << error_of([] { instance.fence(); });
+}
+
+TYPED_TEST(Process, Scenario10_HandlesAndViewsMayBeStatic) {
+  EXPECT_PROGRAM(keep_statics<TypeParam>(true), "used after Tether's finalize");
+}
+
+TYPED_TEST(Process, MayExitWithoutFinalize) {
+  EXPECT_PROGRAM(keep_statics<TypeParam>(false), "no error");
+}
+
+template <class B>
+void fork_with_work_in_flight() {
+  Kokkos::initialize();
+  auto instance = Instance<B>::create();
+  auto workspace = instance.workspace(KiB);
+  push_finalize_hook([] { std::cerr << "hook"; });
+  Gate gate(rig<B>(), instance.native());
+  if (fork() == 0) {
+    instance = {};
+    workspace = {};
+    finalize();
+    _exit(is_finalized() ? 1 : 0);
+  }
+  int status = -1;
+  wait(&status);
+  std::cerr << "child " << status << ' ';
+  gate.open();
+  Kokkos::finalize();
+}
+
+TYPED_TEST(Process, AForkedChildMayDropAndFinalize) {
+  EXPECT_PROGRAM(fork_with_work_in_flight<TypeParam>(), "child 0 hook");
+}
+
+TEST(Start, BeforeKokkosIsNamed) { EXPECT_ERROR(Instance<Host>::create(), "not initialised"); }
+
+void hold_one_with(const char* name, const char* value) {
+  setenv(name, value, 1);
+  Kokkos::initialize();
+  Instance<Host> held;
+  std::cerr << error_of([&] { held = Instance<Host>::create(); });
+  Kokkos::finalize();
+}
+
+TEST(Settings, TakeValuesAsPeopleTypeThem) {
+  EXPECT_PROGRAM(hold_one_with("TETHER_HELD_REPORT", ""), "no error$");
+  EXPECT_PROGRAM(hold_one_with("TETHER_HELD_REPORT", " \"Print\"\r"), "still held at finalize: 1");
+  EXPECT_DEATH(hold_one_with("TETHER_HELD_REPORT", "FATAL"), "Instance.*aborting");
+}
+
+TEST(Settings, NameWhatIsMisspelt) {
+  EXPECT_PROGRAM(hold_one_with("TETHER_CACHING", "of"), "TETHER_CACHING.*\"of\".*on, off");
+  EXPECT_PROGRAM(hold_one_with("TETHER_CACHNG", "off"), "TETHER_CACHNG.*no such setting");
+}
+
+#ifdef KOKKOS_ENABLE_CUDA
+void fault_the_card() {
+  Kokkos::initialize();
+  const auto instance = Instance<Cuda>::create();
+  const auto workspace = instance.workspace(KiB);
+  Instance<Cuda>::create().keep_alive(0);
+  std::string order;
+  push_finalize_hook(Phase::instances, [&] { order += 'i'; });
+  push_finalize_hook(Phase::workspaces, [&] { order += 'w'; });
+  push_finalize_hook(Phase::streams, [&] { order += 's'; });
+  set_to_index(instance.space(), Kokkos::View<int*, Kokkos::CudaSpace>(static_cast<int*>(nullptr), 99));
+  const std::string error = error_of([&] { instance.fence(); });
+  finalize();
+  std::cerr << error << " hooks " << order << ' ';
+  print_what_is_left();
+  _exit(0);  // Kokkos's own finalize aborts on a faulted card
+}
+
+TEST(StickyError, FinalizeStillRunsEveryHookAndEnds) {
+  if (!rig<Cuda>().missing().empty()) GTEST_SKIP() << "no Cuda device";
+  EXPECT_PROGRAM(fault_the_card(), "cudaStreamSynchronize: cudaErrorIllegal.*hooks iws left 0 0");
+}
+#endif
+
+}  // namespace
+}  // namespace tether::test

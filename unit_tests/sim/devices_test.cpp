@@ -1,0 +1,134 @@
+// What needs several devices, or an address that is sure to come back.
+
+#include <tether/tether.hpp>
+
+#include "../support/backends.hpp"
+#include "../support/sandbox.hpp"
+#include "backend.hpp"
+#include "settings.hpp"
+
+namespace tether::sim {
+namespace {
+
+using test::KiB;
+using test::MiB;
+
+class Devices : public testing::Test {
+ protected:
+  Devices() { Ledger::current = {}, Machine::caller = {}; }
+  ~Devices() override {
+    sandbox.finalize();
+    EXPECT_EQ(machine.first_violation, "");
+    EXPECT_EQ(machine.tethers_streams() + machine.slabs() + Ledger::current.events, 0U);
+    EXPECT_TRUE(sandbox.take_errors().empty());
+  }
+
+  Stream* new_stream(int device) { return static_cast<Stream*>(machine.create_stream(device, false)); }
+  Point launch(const Instance<Sim>& instance, const Workspace<Sim>& data) {
+    const std::lock_guard lock(machine.mutex);
+    const auto stream = machine.find(instance.native(), instance.device());
+    machine.check_reuse(Range::of(data.data(), data.size_bytes()), stream.get());
+    return machine.submit(stream, {{}, {Range::of(data.data(), data.size_bytes())}, nullptr});
+  }
+
+  Machine machine{{}};
+  test::Sandbox sandbox{detail::Settings{}};
+};
+
+TEST_F(Devices, Scenario19_EachBufferIsFreedOnItsOwnDevice) {
+  {
+    std::vector<Workspace<Sim>> buffers;
+    for (int device = 0; device < Machine::device_count; ++device) {
+      Machine::caller.device = device;
+      buffers.push_back(Instance<Sim>::create({.device = device}).workspace(KiB));
+    }
+    EXPECT_EQ(machine.slabs(), 3U);
+  }
+  release_unused();
+  EXPECT_EQ(machine.slabs(), 0U);
+  EXPECT_EQ(Machine::caller.device, Machine::device_count - 1);
+}
+
+TEST_F(Devices, Scenario9_TheSameAddressIsAnotherStream) {
+  Stream* first = new_stream(0);
+  {
+    const Instance<Sim> instance{StreamRef<Sim>{first}};
+    launch(instance, instance.workspace(KiB));
+    instance.cached<int>(0, [] { return 1; });
+  }
+  machine.destroy_stream(first);
+  ASSERT_EQ(new_stream(0), first);
+  const Instance<Sim> instance{StreamRef<Sim>{first}};
+  launch(instance, instance.workspace(KiB));
+  EXPECT_EQ(*instance.cached<int>(0, [] { return 2; }), 2);
+}
+
+TEST_F(Devices, WaitForCrossesDevices) {
+  const auto a = Instance<Sim>::create({.device = 1});
+  const auto b = Instance<Sim>::create({.device = 2});
+  const Point work = launch(a, a.workspace(KiB));
+  b.wait_for(a.record());
+  EXPECT_FALSE(work.done());
+  b.fence();
+  EXPECT_TRUE(work.done());
+}
+
+TEST_F(Devices, MixingThemIsNamed) {
+  const auto pool = Pool<Sim>::create({.device = 1});
+  const auto first = Instance<Sim>::create();
+  EXPECT_EQ(Instance<Sim>::create({}, pool).device(), 1);
+  EXPECT_ERROR(Instance<Sim>::create({.device = 2}, pool), "pool is on device 1");
+  EXPECT_ERROR((Instance<Sim>{StreamRef<Sim>{new_stream(1), 2}}), "stream is on device 1");
+  EXPECT_ERROR(first.workspace(1).used_on(Instance<Sim>::create({}, pool)), "on device 0");
+  EXPECT_ERROR(Pool<Sim>(NativePool<Sim>::create(1), {.device = 2}), "native pool is on device 1");
+}
+
+TEST_F(Devices, AFullDeviceIsRelievedByOtherPoolsCaches) {
+  const auto other = Instance<Sim>::create({}, Pool<Sim>::create());
+  launch(other, other.workspace(80 * MiB));
+  EXPECT_TRUE(Instance<Sim>::create().workspace(80 * MiB).valid());
+}
+
+TEST_F(Devices, ShortLivedInstancesCannotOutrunTheirWork) {
+  for (int i = 0; i < 1000; ++i) {
+    const auto instance = Instance<Sim>::create();
+    launch(instance, instance.workspace(1));
+  }
+  EXPECT_LE(stats().peak_streams, 260U);
+}
+
+TEST_F(Devices, TheCapCoversWorkspacesOfDroppedInstances) {
+  const auto pool = Pool<Sim>::create({.max_pending_bytes = 8 * MiB});
+  for (int i = 0; i < 100; ++i) {
+    const auto instance = Instance<Sim>::create({}, pool);
+    launch(instance, instance.workspace(2 * MiB));
+  }
+  EXPECT_LE(pool.stats().peak_bytes_reserved, 16 * MiB);
+}
+
+TEST_F(Devices, FinalizeFromADestructorInsideAnAllocationIsNamed) {
+  const auto instance = Instance<Sim>::create();
+  launch(instance, Instance<Sim>::create({}, Pool<Sim>::create()).workspace(1));
+  instance.keep_alive(std::shared_ptr<void>(nullptr, [](void*) { finalize(); }));
+  machine.finish(machine.all_work(0));
+  EXPECT_ERROR(instance.workspace(MiB), "finalize");
+}
+
+TEST_F(Devices, EightThreadsKeepTheRules) {
+  test::on_threads(8, [&](int thread) {
+    for (int round = 0; round < 150; ++round) {
+      const auto instance = Instance<Sim>::create({.device = (thread + round) % 3});
+      const auto data = instance.workspace(KiB << (round % 8));
+      launch(instance, data);
+      if (round % 3 == 0) data.attach(instance.record());
+      if (round % 40 == thread) release_unused();
+      const std::lock_guard lock(machine.mutex);
+      machine.advance(round);
+    }
+  });
+  release_unused();
+  EXPECT_EQ(machine.tethers_streams() + machine.slabs(), 0U);
+}
+
+}  // namespace
+}  // namespace tether::sim

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace tether::sim {
+
+struct Stream;
+
+/// After `count` pieces of a stream's work.
+struct Point {
+  std::shared_ptr<Stream> stream;
+  std::uint64_t count = 0;
+
+  bool done() const;
+};
+using Points = std::vector<Point>;
+
+struct Range {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  static Range of(const void* data, std::size_t bytes) {
+    return {reinterpret_cast<std::uintptr_t>(data), reinterpret_cast<std::uintptr_t>(data) + bytes};
+  }
+  bool overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
+};
+
+/// Lets go of its objects when the user and all launches have let go of it.
+struct Graph {
+  std::vector<Range> memory;
+  std::vector<std::function<void()>> releases;
+
+  ~Graph();
+};
+
+struct Work {
+  Points after;
+  std::vector<Range> memory;
+  std::shared_ptr<Graph> graph;
+};
+
+struct Stream {
+  std::uint64_t id = 0;
+  int device = 0;
+  bool alive = true;
+  bool tethers = false;
+  std::deque<Work> queue;
+  std::uint64_t finished = 0;
+  std::shared_ptr<Graph> capture;
+};
+
+/// Several devices whose work advances only when told to, or when someone waits for it.
+/// It records every broken rule. Its memory is addresses alone, and they always come back.
+class Machine {
+ public:
+  static constexpr int device_count = 3;
+  static constexpr std::size_t capacity = std::size_t{96} << 20U;
+
+  struct Mode {
+    bool amd = false;  ///< No stream ids, no user objects, and events die with their stream.
+    bool thread_marks = false;
+  };
+
+  /// What the calling thread is doing, and so may do.
+  struct Caller {
+    int device = 0;
+    bool dropping = false;
+    bool may_wait = true;
+    bool strict = false;           ///< Of the user's streams, it may touch only `borrowed`.
+    const void* borrowed = nullptr;
+  };
+  static thread_local Caller caller;
+
+  /// The one that the simulated back end drives.
+  static Machine* current;
+
+  explicit Machine(Mode chosen);
+  ~Machine();
+
+  const Mode mode;
+  /// Recursive, since finishing work may release a graph. Take it around what follows.
+  std::recursive_mutex mutex;
+
+  void violate(const std::string& what);
+  std::string first_violation;
+  /// How many phases of finalize have run their hooks.
+  int hooks_done = 0;
+
+  void* create_stream(int device, bool tethers);
+  void destroy_stream(void* handle);
+  /// Null for a dead stream.
+  std::shared_ptr<Stream> find(void* handle, int device);
+  std::size_t tethers_streams() const;
+
+  /// Queues work, or adds it to the stream's capture.
+  Point submit(const std::shared_ptr<Stream>& stream, Work work);
+  static Point tail(const std::shared_ptr<Stream>& stream);
+  Points all_work(int device) const;
+  /// Finishes one piece of work, if the chosen stream's next one can run.
+  void advance(std::size_t choice);
+  void finish(const Points& points);
+  /// Whether later work on `stream` comes after `point`.
+  static bool ordered(const Point& point, const Stream& stream);
+
+  void begin_capture(const std::shared_ptr<Stream>& stream);
+  std::shared_ptr<Graph> end_capture();
+  /// Null if no capture is under way.
+  const std::shared_ptr<Stream>& capturing() const { return m_capturing; }
+
+  void* allocate(int device, std::size_t bytes, const void* pool);
+  void free(void* data, int device);
+  std::size_t slabs(const void* pool) const;
+  std::size_t slabs() const { return m_slabs.size(); }
+  /// Checks that `memory` is allocated, and that only earlier work on `stream` may still use it.
+  void check_reuse(const Range& memory, const Stream* stream);
+
+ private:
+  struct Slab {
+    std::uintptr_t end = 0;
+    int device = 0;
+    const void* pool = nullptr;
+  };
+
+  void check_unused(const Range& memory, const Stream* stream, const char* what);
+
+  std::vector<std::shared_ptr<Stream>> m_streams;  // all ever made; the null streams first
+  std::vector<std::shared_ptr<Stream>> m_handles;  // by address
+  std::shared_ptr<Stream> m_capturing;
+  std::vector<std::weak_ptr<Graph>> m_graphs;
+  std::map<std::uintptr_t, Slab> m_slabs;
+};
+
+/// A handle that only names a slot.
+inline void* handle_at(std::uintptr_t address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace tether::sim

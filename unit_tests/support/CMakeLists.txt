@@ -1,0 +1,11 @@
+# Each back end's own API behind one interface, for the tests and the benchmarks.
+add_library(tether_rig STATIC host_rig.cpp)
+target_link_libraries(tether_rig PUBLIC Tether::tether)
+target_include_directories(tether_rig PUBLIC .)
+if(Tether_ENABLE_CUDA)
+  target_sources(tether_rig PRIVATE cuda_rig.cpp)
+endif()
+if(Tether_ENABLE_HIP)
+  target_sources(tether_rig PRIVATE hip_rig.cpp)
+  tether_use_hip(hip_rig.cpp)
+endif()

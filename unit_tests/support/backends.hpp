@@ -1,0 +1,41 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <tether/tether.hpp>
+
+#include "rig.hpp"
+
+#ifdef TETHER_ENABLE_CUDA
+#define TETHER_TEST_CUDA , tether::Cuda
+#else
+#define TETHER_TEST_CUDA
+#endif
+#ifdef TETHER_ENABLE_HIP
+#define TETHER_TEST_HIP , tether::Hip
+#else
+#define TETHER_TEST_HIP
+#endif
+
+namespace tether::test {
+
+using Backends = testing::Types<Host TETHER_TEST_CUDA TETHER_TEST_HIP>;
+/// Those with space() and memory spaces.
+using SpaceBackends = std::conditional_t<std::is_same_v<DefaultBackend, Host>, testing::Types<Host>,
+                                         testing::Types<Host, DefaultBackend>>;
+
+template <class B>
+inline constexpr bool is_host = std::is_same_v<B, Host>;
+/// AMD's rules: no stream ids, and events die with their stream.
+template <class B>
+inline constexpr bool is_hip = std::is_same_v<B, Hip>;
+
+inline constexpr std::size_t KiB = 1024;
+inline constexpr std::size_t MiB = 1024 * KiB;
+
+}  // namespace tether::test
+
+#define EXPECT_MENTIONS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
+#define EXPECT_ERROR(statement, part) \
+  EXPECT_MENTIONS(tether::test::error_of([&] { statement; }), part)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backends.hpp"
+#include "gate.hpp"
+#include "sandbox.hpp"
+
+namespace tether::test {
+
+/// Pinned memory that work copies its results to, so that the copy does not wait.
+class Results {
+ public:
+  Results(Rig& rig, std::size_t bytes)
+      : m_rig(rig), m_bytes(static_cast<unsigned char*>(rig.allocate(bytes, true)), bytes) {
+    std::ranges::fill(m_bytes, 0);
+  }
+  ~Results() { m_rig.free(m_bytes.data(), true); }
+  Results(const Results&) = delete;
+  Results& operator=(const Results&) = delete;
+
+  unsigned char* data() const { return m_bytes.data(); }
+  bool all_are(unsigned char value) const {
+    return std::ranges::count(m_bytes, value) == std::ssize(m_bytes);
+  }
+
+ private:
+  Rig& m_rig;
+  std::span<unsigned char> m_bytes;
+};
+
+/// Shows whether an object that was handed to Tether still exists.
+class Witness {
+ public:
+  std::shared_ptr<int> object() {
+    auto made = std::make_shared<int>();
+    m_seen = made;
+    return made;
+  }
+  bool gone() const { return m_seen.expired(); }
+
+ private:
+  std::weak_ptr<int> m_seen;
+};
+
+/// Runs a test in a sandbox, and then checks that finalize leaves nothing and reports nothing.
+template <class B>
+class BackendTest : public testing::Test {
+ protected:
+  using Native = typename B::native_stream;
+
+  void SetUp() override {
+    const std::string why = api.missing();
+    if (!why.empty()) GTEST_SKIP() << "no " << B::name << " device: " << why;
+  }
+
+  void TearDown() override {
+    sandbox.finalize();
+    const Stats left = stats();
+    EXPECT_EQ(left.live_instances + left.live_streams + left.live_events + left.bytes_reserved, 0U)
+        << left;
+    EXPECT_EQ(sandbox.take_errors(), std::vector<std::string>{});
+  }
+
+  Native new_stream(int priority = 0) { return static_cast<Native>(api.create_stream(priority)); }
+  static Instance<B> wrap(Native stream) { return Instance<B>{StreamRef<B>{stream}}; }
+
+  Rig& api = rig<B>();
+  Sandbox sandbox;
+};
+
+}  // namespace tether::test
+
+#define TETHER_SUITE(Name, Types)                         \
+  template <class B>                                      \
+  class Name : public tether::test::BackendTest<B> {};    \
+  TYPED_TEST_SUITE(Name, Types)

@@ -1,0 +1,77 @@
+#include <random>
+
+#include "support/fixture.hpp"
+
+namespace tether::test {
+namespace {
+
+TETHER_SUITE(Threads, Backends);
+
+TYPED_TEST(Threads, Scenario4_CreateAllocateDropAndReleaseAtOnce) {
+  using B = TypeParam;
+  constexpr int workers = 8;
+  const auto shared = Instance<B>::create();
+  std::atomic<int> running{workers};
+  on_threads(workers + 1, [&](int thread) {
+    if (thread == workers) {
+      while (running > 0) release_unused(), collect(), stats();
+      return;
+    }
+    const Results results(this->api, KiB);
+    const auto native = this->new_stream();
+    for (int round = 0; round < 40; ++round) {
+      const auto tag = static_cast<unsigned char>((thread * 30) + (round % 30) + 1);
+      const std::array choices{shared, this->wrap(native), Instance<B>::create()};
+      const Instance<B>& instance = choices[round % 3];
+      auto data = instance.workspace(KiB << (round % 9));
+      this->api.fill(instance.native(), data.data(), tag, KiB);
+      this->api.copy(instance.native(), results.data(), data.data(), KiB);
+      if (round % 4 == 0) data.attach(instance.template cached<int>(round, [] { return 0; }));
+      if (round % 5 == 0) instance.keep_alive(data);
+      data = {};
+      instance.fence();
+      EXPECT_TRUE(results.all_are(tag));
+    }
+    this->api.destroy_stream(native);
+    --running;
+  });
+  release_unused();
+  EXPECT_EQ(stats().live_instances, 1U);
+  EXPECT_EQ(stats().live_streams, 1U);
+  EXPECT_EQ(stats().live_events + stats().bytes_reserved, 0U);
+}
+
+TYPED_TEST(Threads, FinalizeRacesWithDrops) {
+  using B = TypeParam;
+  constexpr int workers = 8;
+  std::vector<std::vector<std::shared_ptr<void>>> handles(workers);
+  const auto pool = Pool<B>::create();
+  for (auto& mine : handles) {
+    const auto hold = [&](auto handle) {
+      mine.push_back(std::make_shared<decltype(handle)>(std::move(handle)));
+    };
+    for (int i = 0; i < 4; ++i) {
+      const auto instance = Instance<B>::create({}, i % 2 == 0 ? pool : Pool<B>{});
+      hold(instance);
+      hold(instance.record());
+      hold(instance.template cached<int>(0, [] { return 0; }));
+      for (int j = 0; j < 40; ++j) hold(instance.workspace(KiB));
+      if constexpr (detail::HasSpace<B>) {
+        hold(instance.space());
+        for (int j = 0; j < 20; ++j) hold(Kokkos::View<int*, MemorySpace<B>>("racing", 8));
+      }
+    }
+  }
+  std::atomic<bool> begun{false};
+  push_finalize_hook([&] { begun = true, begun.notify_all(); });
+  on_threads(workers + 1, [&](int thread) {
+    if (thread == workers) return finalize();
+    std::shuffle(handles[thread].begin(), handles[thread].end(), std::mt19937(thread));
+    begun.wait(false);
+    for (auto& handle : handles[thread]) handle.reset(), std::this_thread::yield();
+  });
+  EXPECT_TRUE(is_finalized());
+}
+
+}  // namespace
+}  // namespace tether::test

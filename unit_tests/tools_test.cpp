@@ -1,0 +1,106 @@
+#include <mutex>
+#include <sstream>
+
+#include "support/fixture.hpp"
+#include "support/kernels.hpp"
+
+namespace tether::test {
+namespace {
+
+namespace tools = Kokkos::Tools::Experimental;
+
+/// What a profiler would see, a line for each event.
+class Profiler {
+ public:
+  Profiler() {
+    log().clear();
+    tools::set_allocate_data_callback(
+        [](Kokkos::Tools::SpaceHandle space, const char* label, const void*, std::uint64_t bytes) {
+          log() += std::string("allocate ") + space.name + ' ' + label + ' ' +
+                   std::to_string(bytes) + '\n';
+        });
+    tools::set_deallocate_data_callback(
+        [](Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t) {
+          log() += std::string("free ") + label + '\n';
+        });
+    tools::set_begin_fence_callback([](const char* label, std::uint32_t id, std::uint64_t*) {
+      log() += std::string((id & 0x1ffffU) == 0 ? "global fence " : "fence ") + label + '\n';
+    });
+    tools::set_begin_parallel_for_callback([](const char* label, std::uint32_t id, std::uint64_t*) {
+      log() += std::string("for ") + label + " on " + std::to_string(id) + '\n';
+    });
+  }
+  ~Profiler() { tools::set_callbacks({}); }
+
+  static std::string& log() {
+    static std::string text;
+    return text;
+  }
+};
+
+TETHER_SUITE(Tools, SpaceBackends);
+
+TYPED_TEST(Tools, SeeLabelledAllocationsFencesAndKernels) {
+  const auto instance = Instance<TypeParam>::create();
+  const std::string space = std::string("Tether::") + TypeParam::name;
+  const Profiler profiler;
+  set_to_index(instance.space(), Kokkos::View<int*, MemorySpace<TypeParam>>("mine", 10));
+  Kokkos::View<int*, PinnedSpace<TypeParam>>("staging", 2);
+  instance.workspace(100);
+  instance.fence();
+  const std::string& log = Profiler::log();
+  EXPECT_MENTIONS(log, "allocate " + space + " mine 40\n");
+  EXPECT_MENTIONS(log, "allocate " + space + "Pinned staging 8\n");
+  EXPECT_MENTIONS(log, "allocate " + space + " Tether::workspace 100\nfree Tether::workspace\n");
+  EXPECT_MENTIONS(log, "free mine\n");
+  EXPECT_MENTIONS(log, "\nfence Tether::Instance::fence\n");
+  EXPECT_MENTIONS(log, "for set_to_index on " + std::to_string(tools::device_id(instance.space())));
+}
+
+TYPED_TEST(Tools, SeeNoGlobalFenceInTheSteadyLoop) {
+  const auto parts = partition<TypeParam>(2);
+  const Profiler profiler;
+  for (int step = 0; step < 200; ++step) {
+    const auto exec = parts[step % 2].space();
+    const Kokkos::View<int*, MemorySpace<TypeParam>> data(Kokkos::view_alloc(exec, "data"), 1000);
+    set_to_index(exec, data);
+    if (step % 10 == 0) sum(exec, data);
+  }
+  EXPECT_MENTIONS(Profiler::log(), "free data");
+  EXPECT_EQ(Profiler::log().find("global fence"), std::string::npos);
+}
+
+TYPED_TEST(Tools, SeeAWaitAtTheCap) {
+  const MemorySpace<TypeParam> space(Pool<TypeParam>::create({.max_pending_bytes = MiB}));
+  const auto instance = Instance<TypeParam>::create();
+  const auto allocate = [&] {
+    const Kokkos::View<char*, MemorySpace<TypeParam>> data(
+        Kokkos::view_alloc(instance.space(), space, Kokkos::WithoutInitializing, "data"), 2 * MiB);
+  };
+  allocate();
+  static Gate* waited_for = nullptr;
+  Gate gate(this->api, instance.native());
+  waited_for = &gate;
+  const Profiler profiler;
+  tools::set_begin_fence_callback([](const char* label, std::uint32_t, std::uint64_t*) {
+    Profiler::log() += label;
+    waited_for->open();
+  });
+  allocate();
+  EXPECT_MENTIONS(Profiler::log(), "Tether::wait_at_cap");
+  EXPECT_EQ(stats().bytes_reserved, 2 * MiB);
+}
+
+TEST(Printing, ShowsTheConfigurationAndTheCounts) {
+  const Sandbox sandbox;
+  const auto workspace = Instance<Host>::create().workspace(KiB);
+  std::ostringstream out;
+  Kokkos::print_configuration(out);
+  out << stats();
+  EXPECT_MENTIONS(out.str(), "Tether:\n  version: " TETHER_VERSION_STRING "\n  back ends: Host");
+  EXPECT_MENTIONS(out.str(), "TETHER_CACHING: on");
+  EXPECT_MENTIONS(out.str(), "bytes in use: 1024 (peak 1024)");
+}
+
+}  // namespace
+}  // namespace tether::test

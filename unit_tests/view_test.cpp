@@ -1,0 +1,118 @@
+#include "support/fixture.hpp"
+#include "support/kernels.hpp"
+
+namespace tether::test {
+namespace {
+
+TETHER_SUITE(Views, SpaceBackends);
+
+template <class B>
+using Bytes = Kokkos::View<unsigned char*, MemorySpace<B>>;
+
+TYPED_TEST(Views, Scenario12_MemoryWaitsForWorkOnAnyInstance) {
+  const Results results(this->api, KiB);
+  const auto parts = partition<TypeParam>(2);
+  Bytes<TypeParam> data(uninitialised(parts[0].space(), "data"), KiB);
+  this->api.fill(parts[0].native(), data.data(), 1, KiB);
+  parts[0].fence();
+  Gate gate(this->api, parts[1].native());
+  this->api.copy(parts[1].native(), results.data(), data.data(), KiB);
+  data = {};
+  collect();
+  EXPECT_EQ(stats().bytes_pending, KiB);
+  data = Bytes<TypeParam>(Kokkos::view_alloc(parts[0].space(), "next"), KiB);
+  parts[0].fence();
+  gate.open();
+  parts[1].fence();
+  EXPECT_TRUE(results.all_are(1));
+  EXPECT_TRUE(collect_until([] { return stats().bytes_pending == 0; }));
+}
+
+TYPED_TEST(Views, Scenario14_APinnedSourceMayDropBeforeItsCopy) {
+  using Pinned = Kokkos::View<int*, PinnedSpace<TypeParam>>;
+  const auto instance = Instance<TypeParam>::create();
+  const auto exec = instance.space();
+  const Kokkos::View<int*, MemorySpace<TypeParam>> target("target", 100);
+  Pinned source("source", 100);
+  Kokkos::deep_copy(source, 3);
+  Gate gate(this->api, instance.native());
+  Kokkos::deep_copy(exec, target, source);
+  source = {};
+  collect();
+  source = Pinned(Kokkos::view_alloc(Kokkos::WithoutInitializing, "next"), 100);
+  std::fill_n(source.data(), 100, 9);
+  gate.open();
+  EXPECT_EQ(sum(exec, target), 300);
+}
+
+TYPED_TEST(Views, Scenario15_RunningAheadStaysUnderTheCap) {
+  const auto pool = Pool<TypeParam>::create({.max_pending_bytes = 8 * MiB});
+  const MemorySpace<TypeParam> space(pool);
+  const auto exec = Instance<TypeParam>::create().space();
+  for (int step = 0; step < 2000; ++step) {
+    const Kokkos::View<int*, MemorySpace<TypeParam>> temporary(
+        Kokkos::view_alloc(exec, space, Kokkos::WithoutInitializing, "temporary"), MiB / 4);
+    set_to_index(exec, Kokkos::subview(temporary, std::pair(0, 5000)));
+  }
+  EXPECT_LE(pool.stats().peak_bytes_reserved, 10 * MiB);
+}
+
+TYPED_TEST(Views, DropWithoutWaitingForAnyStream) {
+  auto instance = Instance<TypeParam>::create();
+  const Gate gate(this->api, instance.native());
+  for (int i = 0; i < 100; ++i) {
+    const Kokkos::View<int*, MemorySpace<TypeParam>> data(
+        Kokkos::view_alloc(instance.space(), "data"), 1000);
+    set_to_index(instance.space(), data);
+  }
+  instance = {};
+  collect();
+  EXPECT_GE(stats().bytes_in_use + stats().bytes_pending, 400000U);
+}
+
+TYPED_TEST(Views, InACachedResourceDoNotKeepTheirInstance) {
+  {
+    const auto instance = Instance<TypeParam>::create();
+    instance.template cached<Bytes<TypeParam>>(
+        0, [&] { return Bytes<TypeParam>(Kokkos::view_alloc(instance.space(), "twiddles"), KiB); });
+  }
+  EXPECT_TRUE(collect_until([] { return stats().live_instances + stats().bytes_in_use == 0; }));
+}
+
+struct Counted {
+  KOKKOS_FUNCTION ~Counted() {
+    if (destroyed != nullptr) *destroyed = 1;
+  }
+  int* destroyed = nullptr;
+};
+
+TYPED_TEST(Views, RunTheirElementsDestructors) {
+  const Kokkos::View<int, PinnedSpace<TypeParam>> flag("flag");
+  {
+    const Kokkos::View<Counted*, PinnedSpace<TypeParam>> elements(
+        Kokkos::view_alloc(Instance<TypeParam>::create().space(), "elements"), 1);
+    Kokkos::fence();
+    elements(0).destroyed = flag.data();
+  }
+  EXPECT_EQ(flag(), 1);
+}
+
+TYPED_TEST(Views, AndSpacesAreSafeToDropAfterFinalize) {
+  const auto exec = Instance<TypeParam>::create().space();
+  const Bytes<TypeParam> data(Kokkos::view_alloc(exec, "data"), KiB);
+  const Kokkos::View<Counted*, typename TypeParam::kokkos_memory_space> stock(
+      Kokkos::view_alloc(exec, "runs a kernel on exec as it goes"), 1);
+  finalize();
+  EXPECT_EQ(stats().bytes_reserved, 0U);
+  EXPECT_ERROR(Bytes<TypeParam>("late", 1), "finalize");
+}
+
+TYPED_TEST(Views, NameTheirLabelWhenMemoryRunsOut) {
+  const MemorySpace<TypeParam> space(Pool<TypeParam>::create({.max_bytes = MiB}));
+  EXPECT_ERROR(Bytes<TypeParam>(Kokkos::view_alloc(space, std::string("big\n%n")), 2 * MiB),
+               "\"big\\x0a%n\": 2097152 bytes asked");
+  EXPECT_ERROR(PinnedSpace<TypeParam>{Pool<TypeParam>::create()}, "not pinned");
+}
+
+}  // namespace
+}  // namespace tether::test
