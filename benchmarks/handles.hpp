@@ -43,9 +43,11 @@ void add_cycle(const Row& row, const std::string& variant, Prepare prepare) {
 template <class B, class Side>
 void add_space_rows(const std::string& variant, long batch) {
   add_cycle<B>({"wrap_stream", batch}, variant, [] {
-    return [stream = std::make_shared<NativeStream<B>>()](int) { return Side::wrap(stream->get()); };
+    return
+        [stream = std::make_shared<NativeStream<B>>()](int) { return Side::wrap(stream->get()); };
   });
-  add_cycle<B>({"create_instance", batch}, variant, [] { return [](int) { return Side::create(); }; });
+  add_cycle<B>({"create_instance", batch}, variant,
+               [] { return [](int) { return Side::create(); }; });
   for (const auto& [name, bytes] : {std::pair("view_4KB", 4 * KiB), std::pair("view_1MB", MiB)}) {
     add_cycle<B>({name, batch}, variant, [bytes = bytes] {
       return [exec = Side::create(), bytes](int) { return uninitialised<Side, char>(exec, bytes); };
@@ -63,7 +65,8 @@ void add_stream_rows() {
   });
   const Row create{"create_instance", 1000};
   add_cycle<B>(create, "tether", [] { return [](int) { return Instance<B>::create(); }; });
-  add_cycle<B>(create, "native", [] { return [](int) { return std::make_unique<NativeStream<B>>(); }; });
+  add_cycle<B>(create, "native",
+               [] { return [](int) { return std::make_unique<NativeStream<B>>(); }; });
 }
 
 template <class Free>

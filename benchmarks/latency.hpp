@@ -66,7 +66,8 @@ class DropBeside final : public Workload {
 
   long run(int /*thread*/, long /*count*/) override {
     std::optional exec(Side::create());
-    auto array = m_instance ? Array<Side>() : uninitialised<Side, double>(*exec, MiB / sizeof(double));
+    auto array =
+        m_instance ? Array<Side>() : uninitialised<Side, double>(*exec, MiB / sizeof(double));
     note_peak();
     const Background<Side> busy(m_spinner, m_turns, false);
     const Kokkos::Timer timer;

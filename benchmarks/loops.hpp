@@ -97,7 +97,8 @@ class SmallProblems final : public Workload {
           before += count;
         });
     Kokkos::parallel_for(
-        all, KOKKOS_LAMBDA(int i) { sorted(Kokkos::atomic_fetch_add(&starts(keys(i)), 1)) = keys(i); });
+        all,
+        KOKKOS_LAMBDA(int i) { sorted(Kokkos::atomic_fetch_add(&starts(keys(i)), 1)) = keys(i); });
     int misplaced = 0;
     Kokkos::parallel_reduce(
         all, KOKKOS_LAMBDA(int i, int& sum) { sum += sorted(i) == i / (length / values) ? 0 : 1; },

@@ -13,7 +13,9 @@ struct WithTether {
   using Exec = typename B::execution_space;
   using Memory = MemorySpace<B>;
 
-  static Exec wrap(typename B::native_stream stream) { return Instance<B>{StreamRef<B>{stream}}.space(); }
+  static Exec wrap(typename B::native_stream stream) {
+    return Instance<B>{StreamRef<B>{stream}}.space();
+  }
   static Exec create() { return Instance<B>::create().space(); }
 };
 
@@ -49,7 +51,8 @@ Array<Side, T> uninitialised(const typename Side::Exec& exec, std::size_t count)
 template <class Side>
 Array<Side> filled(const typename Side::Exec& exec, std::size_t count, double value) {
   auto array = uninitialised<Side>(exec, count);
-  Kokkos::parallel_for(Range<Side>(exec, 0, count), KOKKOS_LAMBDA(std::size_t i) { array(i) = value; });
+  Kokkos::parallel_for(
+      Range<Side>(exec, 0, count), KOKKOS_LAMBDA(std::size_t i) { array(i) = value; });
   exec.fence();
   return array;
 }

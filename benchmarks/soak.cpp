@@ -63,7 +63,9 @@ template <class B>
 void among_live_blocks(State& state) {
   const auto exec = Instance<B>::create().space();
   std::mt19937 random(1);
-  const auto make = [&] { return uninitialised<WithTether<B>, char>(exec, 256 * (1 + (random() % 8))); };
+  const auto make = [&] {
+    return uninitialised<WithTether<B>, char>(exec, 256 * (1 + (random() % 8)));
+  };
   std::vector<Array<WithTether<B>, char>> blocks(state.range(0));
   std::ranges::generate(blocks, make);
   // The oldest goes, so that the loop measures Tether, and not cache misses on the handles.
@@ -81,8 +83,8 @@ void mixed_trace(State& state) {
   std::vector<std::pair<Workspace<B>, Array<WithTether<B>, char>>> live(state.range(0));
   std::size_t peak = 0;
   while (state.KeepRunning()) {
-    const auto bytes =
-        static_cast<std::size_t>(std::exp2(8 + (20 * static_cast<double>(random() % 10000) / 9999)));
+    const auto bytes = static_cast<std::size_t>(
+        std::exp2(8 + (20 * static_cast<double>(random() % 10000) / 9999)));
     const Instance<B>& instance = instances[random() % instances.size()];
     auto& [workspace, view] = live[random() % live.size()] = {};
     if (random() % 2 == 0) {
@@ -92,12 +94,14 @@ void mixed_trace(State& state) {
                                                Kokkos::WithoutInitializing, "trace"),
                             bytes);
     }
-    test::rig<B>().fill(instance.native(), workspace.valid() ? workspace.data() : view.data(), 1, 256);
+    test::rig<B>().fill(instance.native(), workspace.valid() ? workspace.data() : view.data(), 1,
+                        256);
     const PoolStats now = pool.stats();
     peak = std::max(peak, now.bytes_in_use + now.bytes_pending);
   }
   state.counters["needed_MB"] = megabytes(peak);
-  state.counters["reserved_over_needed"] = megabytes(pool.stats().peak_bytes_reserved) / megabytes(peak);
+  state.counters["reserved_over_needed"] =
+      megabytes(pool.stats().peak_bytes_reserved) / megabytes(peak);
 }
 
 #ifdef TETHER_BENCH_FFT
@@ -149,7 +153,9 @@ int main(int argc, char** argv) {
     });
 #ifdef TETHER_BENCH_FFT
     add_soak("Cuda/fft_one_stream", [](State& s) { transforms(s, false); })->Iterations(10000);
-    add_soak("Cuda/fft_short_lived_streams", [](State& s) { transforms(s, true); })->Iterations(10000);
+    add_soak("Cuda/fft_short_lived_streams", [](State& s) {
+      transforms(s, true);
+    })->Iterations(10000);
 #endif
   });
 }

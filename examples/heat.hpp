@@ -21,7 +21,8 @@ class Heat {
   Heat(Exec exec, int mode) : m_exec(std::move(exec)), m_mode(mode), m_u(field("u")) { reset(); }
 
   Field field(const char* label) const {
-    return Field(Kokkos::view_alloc(m_exec, Kokkos::WithoutInitializing, std::string(label)), points);
+    return Field(Kokkos::view_alloc(m_exec, Kokkos::WithoutInitializing, std::string(label)),
+                 points);
   }
   const Exec& exec() const { return m_exec; }
 
@@ -38,7 +39,8 @@ class Heat {
         "heat::change", all(), KOKKOS_LAMBDA(int i) {
           const int x = i % side;
           const bool edge = x == 0 || x == side - 1 || i < side || i >= points - side;
-          change(i) = edge ? 0 : ratio * (u(i - 1) + u(i + 1) + u(i - side) + u(i + side) - 4 * u(i));
+          change(i) =
+              edge ? 0 : ratio * (u(i - 1) + u(i + 1) + u(i - side) + u(i + side) - 4 * u(i));
         });
     Kokkos::parallel_for("heat::update", all(), KOKKOS_LAMBDA(int i) { u(i) += change(i); });
     ++m_steps;

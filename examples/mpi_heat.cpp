@@ -43,7 +43,8 @@ void update(const Exec& exec, const Grid& from, const Grid& to, int begin, int e
   if (begin >= end) return;
   Kokkos::parallel_for(
       "update", Box(exec, {begin, 1}, {end, width - 1}), KOKKOS_LAMBDA(int y, int x) {
-        to(y, x) = 0.2 * (from(y, x) + from(y - 1, x) + from(y + 1, x) + from(y, x - 1) + from(y, x + 1));
+        to(y, x) =
+            0.2 * (from(y, x) + from(y - 1, x) + from(y + 1, x) + from(y, x - 1) + from(y, x + 1));
       });
 }
 

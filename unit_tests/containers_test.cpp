@@ -33,7 +33,8 @@ TYPED_TEST(Containers, DeepCopyGoesInEveryDirection) {
     return last(9);
   };
   EXPECT_EQ(chain([](const auto& to, const auto& from) { Kokkos::deep_copy(to, from); }), 42);
-  EXPECT_EQ(chain([&](const auto& to, const auto& from) { Kokkos::deep_copy(exec, to, from); }), 42);
+  EXPECT_EQ(chain([&](const auto& to, const auto& from) { Kokkos::deep_copy(exec, to, from); }),
+            42);
 }
 
 TYPED_TEST(Containers, MirrorsSubviewsAndAssignmentWork) {
@@ -76,9 +77,9 @@ TYPED_TEST(Containers, DualViewAndSortWork) {
   dual.modify_host();
   dual.sync_device();
 #if KOKKOS_VERSION >= 40000
-    Kokkos::sort(exec, dual.view_device());
+  Kokkos::sort(exec, dual.view_device());
 #else
-    Kokkos::sort(dual.view_device());
+  Kokkos::sort(dual.view_device());
 #endif
   exec.fence();
   dual.modify_device();

@@ -123,8 +123,7 @@ TEST_F(HostSpace, ReducesInEveryForm) {
   EXPECT_EQ(largest, 9);
 
   unsigned bits = 0;
-  Kokkos::parallel_reduce(
-      range, [](int i, unsigned& seen) { seen |= 1U << i; }, BitsSeen{&bits});
+  Kokkos::parallel_reduce(range, [](int i, unsigned& seen) { seen |= 1U << i; }, BitsSeen{&bits});
   EXPECT_EQ(bits, 1023U);
 
   const Kokkos::View<int*, Kokkos::HostSpace> bins("bins", 3);

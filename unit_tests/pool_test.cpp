@@ -107,8 +107,9 @@ TYPED_TEST(Pools, Scenario16_AFullPoolWaitsAndTrimsBeforeItThrows) {
     b.workspace(2 * MiB);
     ADD_FAILURE() << "the pool went over its limit";
   } catch (const OutOfMemory& error) {
-    EXPECT_MENTIONS(error.what(), "\"Tether::workspace\": 2097152 bytes asked, 7340032 in use, "
-                                  "0 pending, 1048576 cached");
+    EXPECT_MENTIONS(error.what(),
+                    "\"Tether::workspace\": 2097152 bytes asked, 7340032 in use, "
+                    "0 pending, 1048576 cached");
     EXPECT_EQ(error.bytes().asked, 2 * MiB);
   }
   large = {};

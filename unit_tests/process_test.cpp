@@ -130,7 +130,8 @@ void fault_the_card() {
   push_finalize_hook(Phase::instances, [&] { order += 'i'; });
   push_finalize_hook(Phase::workspaces, [&] { order += 'w'; });
   push_finalize_hook(Phase::streams, [&] { order += 's'; });
-  set_to_index(instance.space(), Kokkos::View<int*, Kokkos::CudaSpace>(static_cast<int*>(nullptr), 99));
+  set_to_index(instance.space(),
+               Kokkos::View<int*, Kokkos::CudaSpace>(static_cast<int*>(nullptr), 99));
   const std::string error = error_of([&] { instance.fence(); });
   finalize();
   std::cerr << error << " hooks " << order << ' ';

@@ -44,7 +44,8 @@ void sum_rows_in_scratch(const Exec& exec, const View& rows) {
         team.team_barrier();
         int total = 0;
         Kokkos::parallel_reduce(
-            Kokkos::TeamThreadRange(team, 10), [&](int i, int& part) { part += scratch(i); }, total);
+            Kokkos::TeamThreadRange(team, 10), [&](int i, int& part) { part += scratch(i); },
+            total);
         Kokkos::single(Kokkos::PerTeam(team), [&] { rows(team.league_rank()) = total; });
       });
 }

@@ -14,11 +14,11 @@ class Profiler {
  public:
   Profiler() {
     log().clear();
-    tools::set_allocate_data_callback(
-        [](Kokkos::Tools::SpaceHandle space, const char* label, const void*, std::uint64_t bytes) {
-          log() += std::string("allocate ") + space.name + ' ' + label + ' ' +
-                   std::to_string(bytes) + '\n';
-        });
+    tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle space, const char* label,
+                                         const void*, std::uint64_t bytes) {
+      log() +=
+          std::string("allocate ") + space.name + ' ' + label + ' ' + std::to_string(bytes) + '\n';
+    });
     tools::set_deallocate_data_callback(
         [](Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t) {
           log() += std::string("free ") + label + '\n';

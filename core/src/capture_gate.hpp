@@ -12,7 +12,8 @@ class CaptureGate {
   /// Enters if the gate is open, and never waits.
   class Passage {
    public:
-    /// `serves_others` also enters a closing gate while other passages, which may wait for it, last.
+    /// `serves_others` also enters a closing gate while other passages, which may wait for it,
+    /// last.
     explicit Passage(CaptureGate& gate, bool serves_others = false) noexcept;
     ~Passage();
     Passage(const Passage&) = delete;

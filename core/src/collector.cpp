@@ -27,7 +27,8 @@ void Collector::collect(Close close, StreamState* stream) {
         error = std::current_exception();
       }
       // Under the lock, so that a thread which finds the mark done also finds its memory.
-      while (Object* object = finished.pop()) object->plain() ? object->dispose() : ready.push(object);
+      while (Object* object = finished.pop())
+        object->plain() ? object->dispose() : ready.push(object);
     }
     while (Object* object = ready.pop()) object->dispose();
     if (error) std::rethrow_exception(error);

@@ -76,7 +76,7 @@ class Collector {
   void poll_streams(bool all, StreamState* stream, Chain& ready);
   void poll_stream(StreamWaits::iterator waits, Chain& ready);
   void poll_marks(Chain& ready);
-  
+
   bool should_close(Close close) const noexcept;
 
   Driver& m_driver;

@@ -10,7 +10,8 @@ Mark::~Mark() {
   }
 }
 
-std::shared_ptr<const Mark> Mark::on_stream(Driver& driver, Events& events, int device, void* stream) {
+std::shared_ptr<const Mark> Mark::on_stream(Driver& driver, Events& events, int device,
+                                            void* stream) {
   auto mark = std::make_shared<Mark>(driver, events);
   mark->m_parts.push_back({.device = device, .event = events.record(device, stream)});
   return mark;

@@ -20,7 +20,8 @@ class Mark {
   Mark& operator=(const Mark&) = delete;
 
   /// The narrower form, for a stream of Tether's own: its work alone.
-  static std::shared_ptr<const Mark> on_stream(Driver& driver, Events& events, int device, void* stream);
+  static std::shared_ptr<const Mark> on_stream(Driver& driver, Events& events, int device,
+                                               void* stream);
 
   bool done(bool block) const;
 

@@ -95,7 +95,8 @@ Block* PoolState::wait_for_free(const Request& request, std::size_t size, std::s
   // Twice, since the first pass may only release the holders. No more, since others keep dropping.
   for (int pass = 0; pass < 2; ++pass) {
     const std::uint64_t epoch = collector.next_epoch();
-    while (too_much() && collector.finished_epoch() < epoch && collector.wait_for_oldest(request.stream)) {
+    while (too_much() && collector.finished_epoch() < epoch &&
+           collector.wait_for_oldest(request.stream)) {
       if (Block* block = take_free(size)) return block;
     }
   }

@@ -89,7 +89,9 @@ class SimDriver final : public detail::Driver {
 
   // As on a real driver, these two still work after a sticky error.
   int current_device() override { return device_call("simGetDevice"), Machine::caller.device; }
-  void set_device(int device) override { device_call("simSetDevice"), Machine::caller.device = device; }
+  void set_device(int device) override {
+    device_call("simSetDevice"), Machine::caller.device = device;
+  }
   int kokkos_device() override { return 0; }
   void synchronize_device() override {
     const Call call("simDeviceSynchronize");
@@ -264,7 +266,8 @@ Space::~Space() {
 void Space::bind(void* handle) noexcept {
   const std::lock_guard lock(machine().mutex);
   const auto next = machine().find(handle, device);
-  if (!std::ranges::all_of(last_use, [&](const Point& use) { return Machine::ordered(use, *next); })) {
+  if (!std::ranges::all_of(last_use,
+                           [&](const Point& use) { return Machine::ordered(use, *next); })) {
     machine().violate("a space moved to another stream with its scratch in use");
   }
   stream = handle;

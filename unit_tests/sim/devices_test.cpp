@@ -23,7 +23,9 @@ class Devices : public testing::Test {
     EXPECT_TRUE(sandbox.take_errors().empty());
   }
 
-  Stream* new_stream(int device) { return static_cast<Stream*>(machine.create_stream(device, false)); }
+  Stream* new_stream(int device) {
+    return static_cast<Stream*>(machine.create_stream(device, false));
+  }
   Point launch(const Instance<Sim>& instance, const Workspace<Sim>& data) {
     const std::lock_guard lock(machine.mutex);
     const auto stream = machine.find(instance.native(), instance.device());

@@ -108,8 +108,9 @@ bool Machine::ordered(const Point& point, const Stream& stream) {
     return other.stream == point.stream && other.count >= point.count;
   };
   return point.done() || point.stream.get() == &stream ||
-         std::ranges::any_of(stream.queue,
-                             [&](const Work& work) { return std::ranges::any_of(work.after, covers); });
+         std::ranges::any_of(stream.queue, [&](const Work& work) {
+           return std::ranges::any_of(work.after, covers);
+         });
 }
 
 void Machine::begin_capture(const std::shared_ptr<Stream>& stream) {

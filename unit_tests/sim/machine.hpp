@@ -73,7 +73,7 @@ class Machine {
     int device = 0;
     bool dropping = false;
     bool may_wait = true;
-    bool strict = false;           ///< Of the user's streams, it may touch only `borrowed`.
+    bool strict = false;  ///< Of the user's streams, it may touch only `borrowed`.
     const void* borrowed = nullptr;
   };
   static thread_local Caller caller;

@@ -66,7 +66,8 @@ User::Token::~Token() {
     if (!std::ranges::all_of(uses->points, &Point::done)) {
       machine.violate("an object was destroyed ahead of its work");
     }
-    if (machine.hooks_done == 0 && !std::ranges::all_of(uses->graphs, &std::weak_ptr<Graph>::expired)) {
+    if (machine.hooks_done == 0 &&
+        !std::ranges::all_of(uses->graphs, &std::weak_ptr<Graph>::expired)) {
       machine.violate("an object was destroyed ahead of its graph");
     }
   }

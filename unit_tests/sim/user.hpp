@@ -129,7 +129,9 @@ class User {
 
 /// An object for Tether to hold. As it goes, it checks that it may, and calls Tether.
 struct User::Token {
-  Token(User& user, std::shared_ptr<Uses> of) : uses(std::move(of)), live(user.m_tokens) { ++*live; }
+  Token(User& user, std::shared_ptr<Uses> of) : uses(std::move(of)), live(user.m_tokens) {
+    ++*live;
+  }
   Token(const Token&) = delete;
   ~Token();
 

@@ -12,7 +12,8 @@ using test::MiB;
 
 /// Few sizes, so that blocks are reused, and some large, so that limits are reached.
 std::size_t size_for(unsigned choice) {
-  constexpr auto sizes = std::to_array<std::size_t>({1, 256, 256, 4000, MiB, MiB, 5 * MiB, 30 * MiB});
+  constexpr auto sizes =
+      std::to_array<std::size_t>({1, 256, 256, 4000, MiB, MiB, 5 * MiB, 30 * MiB});
   return sizes[choice % sizes.size()];
 }
 
@@ -66,8 +67,12 @@ void User::take_workspace() {
   if (seat == nullptr) return;
   const auto workspace = seat->instance.workspace(size_for(m_step.c));
   const bool in_stream_order = !seat->pinned && !seat->stream->capture;
-  add_memory({workspace, {}, Range::of(workspace.data(), workspace.size_bytes()),
-              seat->instance.id(), workspace.device(), {}},
+  add_memory({workspace,
+              {},
+              Range::of(workspace.data(), workspace.size_bytes()),
+              seat->instance.id(),
+              workspace.device(),
+              {}},
              in_stream_order ? seat->stream.get() : nullptr);
 }
 

@@ -46,7 +46,9 @@ void User::destroy_native() {
   std::erase(m_natives, native);
 }
 
-void User::create_stream() { m_streams.push_back(tether::Stream<Sim>::create({.device = device()})); }
+void User::create_stream() {
+  m_streams.push_back(tether::Stream<Sim>::create({.device = device()}));
+}
 
 void User::adopt_stream() {
   create_native();
@@ -77,8 +79,9 @@ void User::borrow() {
   const auto [pool, pinned] = pick_pool(on);
   Machine::caller.borrowed = native;
   const bool name_device = native == nullptr || m_capturing || m_step.c % 2 == 0;
-  add_seat(Instance<Sim>{StreamRef<Sim>{as_native(native), name_device ? on : default_device}, pool},
-           native, pinned);
+  add_seat(
+      Instance<Sim>{StreamRef<Sim>{as_native(native), name_device ? on : default_device}, pool},
+      native, pinned);
 }
 
 void User::take_space() {

@@ -75,7 +75,7 @@ class BackendTest : public testing::Test {
 
 }  // namespace tether::test
 
-#define TETHER_SUITE(Name, Types)                         \
-  template <class B>                                      \
-  class Name : public tether::test::BackendTest<B> {};    \
+#define TETHER_SUITE(Name, Types)                      \
+  template <class B>                                   \
+  class Name : public tether::test::BackendTest<B> {}; \
   TYPED_TEST_SUITE(Name, Types)

@@ -104,7 +104,9 @@ class GpuRig : public Rig {
   void launch_graph(void* graph, void* stream) override {
     RIG_CALL(GraphLaunch, static_cast<Graph>(graph), cast(stream));
   }
-  void destroy_graph(void* graph) override { RIG_CALL(GraphExecDestroy, static_cast<Graph>(graph)); }
+  void destroy_graph(void* graph) override {
+    RIG_CALL(GraphExecDestroy, static_cast<Graph>(graph));
+  }
 
  private:
   static Stream cast(void* stream) { return static_cast<Stream>(stream); }

@@ -12,7 +12,9 @@ namespace tether::test {
 namespace {
 
 class HostRig final : public Rig {
-  static Host::native_stream queue(void* stream) { return static_cast<Host::native_stream>(stream); }
+  static Host::native_stream queue(void* stream) {
+    return static_cast<Host::native_stream>(stream);
+  }
 
  public:
   std::string missing() override { return ""; }

@@ -37,10 +37,10 @@ struct Expose {
   friend Shared<Space> Space::* member_of(SharedMember<Space> /*tag*/) { return Member; }
 };
 
-#define TETHER_EXPOSE_SPACE(Space) \
-  namespace tether::detail::kokkos { \
+#define TETHER_EXPOSE_SPACE(Space)              \
+  namespace tether::detail::kokkos {            \
   Shared<Space>& shared_of(Space&, Tag<Space>); \
-  } \
+  }                                             \
   template struct tether::detail::kokkos::Expose<Space, &Space::m_space_instance>
 
 template <class Space, class Stream>
@@ -104,18 +104,17 @@ class GpuSpace final : public SpaceObject {
   /// for it after that stream has gone. The stream's work must have finished.
   static void forget_stream(int device, Stream stream) {
     using Statics = Internal<Space>;
-    static_assert(requires { Statics::constantMemReusable.at(device).lock(); },
-                  "Tether's HIP space needs Kokkos 4.7 or later: an earlier one cannot forget a "
-                  "stream that is destroyed");
+    static_assert(
+        requires { Statics::constantMemReusable.at(device).lock(); },
+        "Tether's HIP space needs Kokkos 4.7 or later: an earlier one cannot forget a "
+        "stream that is destroyed");
     const auto found = Statics::constantMemReusable.find(device);
     if (found == Statics::constantMemReusable.end()) return;
     found->second.check_if_involved_and_unlock(found->second.lock(), stream);
   }
 
  private:
-  static Shared<Space>& shared(Space& space) noexcept {
-    return shared_of(space, Tag<Space>{});
-  }
+  static Shared<Space>& shared(Space& space) noexcept { return shared_of(space, Tag<Space>{}); }
   Internal<Space>& internal() const noexcept { return *m_space->impl_internal_space_instance(); }
 
   /// The stream may be dead, and Kokkos may free on it. If Kokkos owns it, it needs it back.

@@ -37,7 +37,8 @@ template <class Policy>
 using KernelPolicy = decltype(kernel_policy(std::declval<const Policy&>()));
 
 template <class Policy, class Functor>
-concept ForwardedToKernelSpace = std::same_as<typename Policy::execution_space, KernelSpace> &&
+concept ForwardedToKernelSpace =
+    std::same_as<typename Policy::execution_space, KernelSpace> &&
     std::same_as<typename Functor::execution_space, HostExecutionSpace>;
 
 template <class Policy>
