@@ -7,12 +7,13 @@
 #include <tether/detail/driver.hpp>
 #include <tether/error.hpp>
 
+#define TETHER_GPU_NAMESPACE TETHER_GPU(_backend)
 #define TETHER_TEXT_OF(token) #token
 #define TETHER_TEXT(token) TETHER_TEXT_OF(token)
 #define TETHER_CHECK(function, ...) check(function(__VA_ARGS__), TETHER_TEXT(function))
 #define TETHER_CALL(name, ...) TETHER_CHECK(TETHER_GPU(name), __VA_ARGS__)
 
-namespace tether::detail::TETHER_GPU(_backend) {
+namespace tether::detail::TETHER_GPU_NAMESPACE {
 
 using Status = TETHER_GPU(Error_t);
 using NativeStream = TETHER_GPU(Stream_t);
@@ -221,4 +222,4 @@ class GpuDriver : public Driver {
 #endif
 };
 
-}  // namespace tether::detail::TETHER_GPU(_backend)
+}  // namespace tether::detail::TETHER_GPU_NAMESPACE

@@ -10,9 +10,10 @@
 
 #include "rig.hpp"
 
+#define RIG_NAMESPACE GPU(_rig)
 #define RIG_CALL(name, ...) check(GPU(name)(__VA_ARGS__), #name)
 
-namespace tether::test::GPU(_rig) {
+namespace tether::test::RIG_NAMESPACE {
 
 class GpuRig : public Rig {
   using Stream = GPU(Stream_t);
@@ -118,4 +119,4 @@ class GpuRig : public Rig {
   bool m_warm = false;
 };
 
-}  // namespace tether::test::GPU(_rig)
+}  // namespace tether::test::RIG_NAMESPACE

@@ -24,9 +24,7 @@ template <class Space>
 using Shared = Kokkos::Impl::HostSharedPtr<Internal<Space>>;
 
 template <class Space>
-struct SharedMember {
-  friend Shared<Space> Space::* member_of(SharedMember);
-};
+struct Tag {};
 
 /// An explicit instantiation may name a private member; this one passes it on.
 template <class Space, auto Member>
@@ -34,7 +32,7 @@ struct Expose {
   static_assert(std::same_as<decltype(Member), Shared<Space> Space::*>,
                 "This Kokkos differs from those Tether knows: its GPU space does not hold a "
                 "HostSharedPtr. Use a version from docs/support.md");
-  friend Shared<Space> Space::* member_of(SharedMember<Space> /*tag*/) { return Member; }
+  friend Shared<Space>& shared_of(Space& space, Tag<Space> /*tag*/) { return space.*Member; }
 };
 
 #define TETHER_EXPOSE_SPACE(Space)              \
