@@ -8,11 +8,9 @@ add_library(tether_test_support OBJECT support/gate.cpp support/sandbox.cpp)
 target_link_libraries(tether_test_support PUBLIC tether_rig GTest::gtest)
 target_include_directories(tether_test_support PUBLIC "${PROJECT_SOURCE_DIR}/core/src")
 
-
 function(tether_add_suite name)
   add_executable(${name} support/main.cpp ${ARGN})
   target_link_libraries(${name} PRIVATE tether_test_support)
-  
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
@@ -33,6 +31,8 @@ tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp 
 
 add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests)
 set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)
+
+include(manual.cmake)
 
 if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
   set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

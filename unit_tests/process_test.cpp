@@ -120,6 +120,23 @@ TEST(Settings, NameWhatIsMisspelt) {
   EXPECT_PROGRAM(hold_one_with("TETHER_CACHNG", "off"), "TETHER_CACHNG.*no such setting");
 }
 
+#ifdef __SANITIZE_ADDRESS__
+void write_after_drop(bool drop) {
+  Kokkos::initialize();
+  auto workspace = Instance<Host>::create().workspace(KiB);
+  auto* data = static_cast<volatile char*>(workspace.data());
+  if (drop) workspace = {};
+  collect();
+  *data = 1;
+  Kokkos::finalize();
+}
+
+TEST(AddressSanitizer, SeesAUseOfCachedMemory) {
+  EXPECT_PROGRAM(write_after_drop(false), "");
+  EXPECT_DEATH(write_after_drop(true), "use-after-poison");
+}
+#endif
+
 #ifdef KOKKOS_ENABLE_CUDA
 void fault_the_card() {
   Kokkos::initialize();
