@@ -24,6 +24,8 @@ class Profiler {
           log() += std::string("free ") + label + '\n';
         });
     tools::set_begin_fence_callback([](const char* label, std::uint32_t id, std::uint64_t*) {
+      // Kokkos makes these for the tool itself.
+      if (std::string_view(label).starts_with("Kokkos::Tools::")) return;
       log() += std::string((id & 0x1ffffU) == 0 ? "global fence " : "fence ") + label + '\n';
     });
     tools::set_begin_parallel_for_callback([](const char* label, std::uint32_t id, std::uint64_t*) {

@@ -32,7 +32,10 @@ Block* Arena::keep_front(Block* block, std::size_t size) {
 
 Block* Arena::take(std::size_t size) {
   const std::lock_guard lock(m_mutex);
-  const auto fit = m_free.lower_bound(size);
+  auto fit = m_free.lower_bound(ByFit::Key{false, size, nullptr});
+  if (fit != m_free.end() && (*fit)->m_size < size) {
+    fit = m_free.lower_bound(ByFit::Key{true, size, nullptr});
+  }
   return fit == m_free.end() ? nullptr : keep_front(m_free.extract(fit).value(), size);
 }
 

@@ -58,6 +58,7 @@ void Collector::advance(Close close, StreamState* stream, Chain& ready) {
 bool Collector::sort(Chain& ready) {
   Chain dropped = m_inbox.take();
   m_unsorted.append(dropped);
+  if (one_mark_finds_all_idle()) ready.append(m_unsorted);
   while (Object* object = m_unsorted.front()) {
     const auto [needed, stream] = object->wait();
     if (stream == nullptr) {
@@ -72,6 +73,21 @@ bool Collector::sort(Chain& ready) {
     }
   }
   return true;
+}
+
+/// Asking an idle device costs about as much as asking one of its streams.
+bool Collector::one_mark_finds_all_idle() {
+  constexpr int worth_a_mark = 8;
+  if (!m_marks.native() || !m_batches.empty() || !m_stream_waits.empty()) return false;
+  int lanes = 0;
+  for (const Object* object = m_unsorted.front(); object != nullptr;
+       object = Chain::after(object)) {
+    const StreamState* stream = object->wait().stream;
+    if (stream == nullptr) continue;
+    if (object->kind() != Kind::lane || stream->capturing()) return false;
+    ++lanes;
+  }
+  return lanes >= worth_a_mark && m_marks.take()->done(false);
 }
 
 bool Collector::should_close(Close close) const noexcept {
@@ -132,6 +148,16 @@ bool Collector::wait_for_oldest(StreamState* stream) {
   mark.reset();
   collect(Close::if_ripe, stream);
   return true;
+}
+
+bool Collector::finishes_within(std::chrono::microseconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const std::uint64_t epoch = next_epoch();
+  collect(Close::always);
+  while (finished_epoch() < epoch && std::chrono::steady_clock::now() < deadline) {
+    collect(Close::if_ripe);
+  }
+  return finished_epoch() >= epoch;
 }
 
 void Collector::drain() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -51,6 +52,8 @@ class Collector {
   /// Waits for the oldest event on `stream`, or else for the oldest mark, and collects.
   /// Returns false if it may not.
   bool wait_for_oldest(StreamState* stream = nullptr);
+  /// Collects, and says whether all work so far finished within `patience`.
+  bool finishes_within(std::chrono::microseconds patience);
   /// Waits for all work and collects, until that drops nothing more.
   void drain();
 
@@ -73,6 +76,7 @@ class Collector {
 
   void advance(Close close, StreamState* stream, Chain& ready);
   bool sort(Chain& ready);
+  bool one_mark_finds_all_idle();
   void poll_streams(bool all, StreamState* stream, Chain& ready);
   void poll_stream(StreamWaits::iterator waits, Chain& ready);
   void poll_marks(Chain& ready);

@@ -42,7 +42,15 @@ void Lane::collect_before_making(Runtime& runtime, const char* call) {
 Ref<Lane> Lane::create(Runtime& runtime, StreamOptions options, const Where& where) {
   constexpr const char* call = "tether::Stream::create";
   options.device = runtime.use_device(options.device, call);
-  collect_before_making(runtime, call);
+  // Seeing GPU work finished costs more than all the rest, so one mark answers for many lanes.
+  const bool in_batches = runtime.marks.native() && !runtime.driver.traits().host_memory;
+  if (!in_batches || runtime.created_lanes++ % SpareLanes::capacity == 0) {
+    collect_before_making(runtime, call);
+  }
+  if (Lane* spare = runtime.spare_lanes.take(options)) {
+    spare->revive(where);
+    return Ref<Lane>::adopt(spare);
+  }
   return make_lane(runtime, runtime.streams.create(options), options, Origin::created, where);
 }
 
@@ -104,6 +112,13 @@ void Lane::retire() noexcept { clear(); }
 
 void Lane::dispose() noexcept {
   runtime().dropped_lanes.fetch_sub(1, std::memory_order_relaxed);
+  // Resources hold the stream, so its last holder has none. Settling may report an error, and
+  // the handler may call finalize.
+  const bool reusable = m_was_last_holder && usable() && m_stream->recycle() && usable();
+  if (!reusable || !runtime().spare_lanes.give(*this)) end();
+}
+
+void Lane::end() noexcept {
   // The stream needs no wait of its own unless a workspace outlived the lane's wait.
   if (m_was_last_holder) m_stream->set_finished();
   Object::dispose();

@@ -32,11 +32,15 @@ bool OwnedStreams::adopt(void* stream) {
   return true;
 }
 
-void OwnedStreams::give(void* stream, const StreamOptions& options, bool reusable) noexcept {
+void OwnedStreams::settle(void* stream, int device) noexcept {
   retry("settling a stream", [&] {
-    const DeviceScope scope(m_driver, options.device);
+    const DeviceScope scope(m_driver, device);
     m_driver.settle_stream(stream);
   });
+}
+
+void OwnedStreams::give(void* stream, const StreamOptions& options, bool reusable) noexcept {
+  settle(stream, options.device);
   if (const std::lock_guard lock(m_mutex); reusable && m_spares.size() < max_spares) {
     m_spares.push_back({stream, options});
     return;

@@ -16,6 +16,8 @@ class OwnedStreams {
   void* create(const StreamOptions& options);
   /// Returns false if Tether owns the stream already.
   bool adopt(void* stream);
+  /// Makes the driver forget the work of a stream, which has finished.
+  void settle(void* stream, int device) noexcept;
   /// Takes back a stream whose work has finished.
   void give(void* stream, const StreamOptions& options, bool reusable) noexcept;
   void trim() noexcept;

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t largest_request = std::size_t{1} << 47U;  // no address space holds more
 constexpr std::size_t slab_granularity = std::size_t{2} << 20U;
+constexpr std::size_t worth_a_trim = std::size_t{32} << 20U;
+constexpr std::chrono::microseconds time_of_growing{100};  // what the driver takes for a slab
 
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) noexcept {
   return (size + unit - 1) / unit * unit;
@@ -70,6 +72,7 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
     runtime().abandon_unused_streams(*this, cap / 2);
     block = wait_for_free(request, size, cap, "Tether::wait_at_cap");
     if (block == nullptr) block = take_from_streams(size);
+    if (block == nullptr) block = take_or_make_room(size);
   }
   if (block == nullptr) block = grow(request, size);
   if (block != nullptr) return block;
@@ -111,6 +114,22 @@ Block* PoolState::take_from_streams(std::size_t size) {
   return take_free(size);
 }
 
+/// Slabs never merge, so a pool with much unused memory may still lack a large enough block.
+/// Before it grows to a new peak it returns its empty slabs, unless that would wait for work.
+Block* PoolState::take_or_make_room(std::size_t size) {
+  const PoolStats now = stats();
+  const bool new_peak = now.bytes_reserved + size > now.peak_bytes_reserved;
+  const bool wasteful = now.bytes_reserved > now.bytes_in_use + now.bytes_pending + worth_a_trim;
+  if (!new_peak || !wasteful) return nullptr;
+  const CaptureGate::Passage passage(runtime().registry.gate());
+  if (!passage) return nullptr;
+  const bool idle = runtime().collector.finishes_within(time_of_growing);
+  runtime().reclaim_from_streams();
+  if (Block* block = take_free(size)) return block;
+  if (idle || !m_upstream->free_waits_for_device()) trim();
+  return nullptr;
+}
+
 Block* PoolState::grow(const Request& request, std::size_t size) {
   require_usable();
   if (m_upstream->is_users() && (request.capturing || runtime().guarded())) {
@@ -119,7 +138,7 @@ Block* PoolState::grow(const Request& request, std::size_t size) {
          "and drop that much before the capture, and call collect()");
   }
   // Slabs grow with the pool, so that there are few driver calls, and room for blocks to merge.
-  const std::size_t share = m_upstream->reserved().now() / 8 / size * size;
+  const std::size_t share = std::min(m_upstream->reserved().now() / 8, worth_a_trim) / size * size;
   std::size_t slab_size = round_up(std::max(size, share), slab_granularity);
   slab_size = std::min(slab_size, m_upstream->room() / block_alignment * block_alignment);
   if (!m_caching || slab_size < size) slab_size = size;

@@ -97,9 +97,7 @@ void Runtime::collect() {
   collector.collect(Close::if_any);
   if (const std::lock_guard lock(m_mutex); m_deferred.empty()) return;
   // A mark that is done at once shows an idle device, on which freeing has nothing to wait for.
-  const std::uint64_t epoch = collector.next_epoch();
-  collector.collect(Close::always);
-  if (collector.finished_epoch() >= epoch) destroy_deferred();
+  if (collector.finishes_within({})) destroy_deferred();
 }
 
 void Runtime::outside_capture(const char* name, const std::function<void()>& call) {
@@ -118,6 +116,7 @@ void Runtime::release_unused() {
       collector.drain();
       drops = Inbox::pushes_by_this_thread();
       lanes.forget_idle();
+      for (Lane* lane : spare_lanes.take_all()) lane->end();
       for (const Ref<Lane>& lane : census.held<Lane>(Kind::lane)) lane->release_unused();
       reclaim_from_streams();
     } while (drops != Inbox::pushes_by_this_thread() && can_collect());

@@ -16,6 +16,7 @@
 #include "owned_streams.hpp"
 #include "registry.hpp"
 #include "space_cache.hpp"
+#include "spare_lanes.hpp"
 
 namespace tether::detail {
 
@@ -38,9 +39,11 @@ class Runtime {
   Census census;
   OwnedStreams streams;
   LaneTable lanes;
+  SpareLanes spare_lanes;
   SpaceCache spaces;
   /// Lanes that await their work, each perhaps with a stream and a Kokkos object.
   std::atomic<std::size_t> dropped_lanes{0};
+  std::atomic<std::size_t> created_lanes{0};
 
   template <class T, class... Args>
   Ref<T> make(Args&&... args) {

@@ -31,6 +31,13 @@ Wait StreamState::wait() const noexcept {
   return m_finished ? Wait{} : const_cast<StreamState*>(this)->wait_for_own_work();
 }
 
+bool StreamState::recycle() noexcept {
+  if (m_origin != Origin::created) return false;
+  m_cache.release_finished(UINT64_MAX);
+  runtime().streams.settle(m_native, device());
+  return true;
+}
+
 void StreamState::retire() noexcept {
   m_cache.release_finished(UINT64_MAX);
   if (owned()) runtime().streams.give(m_native, m_options, m_origin == Origin::created);

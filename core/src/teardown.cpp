@@ -106,6 +106,7 @@ void Teardown::streams() {
   retire_all(Kind::stream);
   m_runtime.streams.trim();
   m_runtime.driver.trim(true);
+  for (const Lane* shell : m_runtime.spare_lanes.take_all()) delete shell;
   m_runtime.collector.close();
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 #include <tether/detail/block.hpp>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -38,12 +39,15 @@ class Arena {
   std::mutex& mutex() noexcept { return m_mutex; }
 
  private:
-  struct BySize {
+  /// Whole slabs come last, so that they stay whole for large requests and can be returned.
+  struct ByFit {
     using is_transparent = void;
-    bool operator()(const Block* a, const Block* b) const noexcept {
-      return std::pair(a->m_size, a->m_data) < std::pair(b->m_size, b->m_data);
+    using Key = std::tuple<bool, std::size_t, const std::byte*>;
+    static Key key(const Block* block) noexcept {
+      return {block->m_left == nullptr && block->m_right == nullptr, block->m_size, block->m_data};
     }
-    bool operator()(const Block* a, std::size_t size) const noexcept { return a->m_size < size; }
+    bool operator()(const Block* a, const Block* b) const noexcept { return key(a) < key(b); }
+    bool operator()(const Block* a, const Key& b) const noexcept { return key(a) < b; }
   };
 
   static Block* cut(Block* block, std::size_t size);
@@ -52,7 +56,7 @@ class Arena {
   void insert_free(Block* block);
 
   std::mutex m_mutex;
-  std::set<Block*, BySize> m_free;
+  std::set<Block*, ByFit> m_free;
   std::unordered_set<Block*> m_slabs;  // the first block of each
   bool m_closed = false;
 };

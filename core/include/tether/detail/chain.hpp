@@ -15,6 +15,7 @@ class Chain {
 
   bool empty() const noexcept { return m_first == nullptr; }
   Object* front() const noexcept { return m_first; }
+  static Object* after(const Object* object) noexcept { return object->m_next; }
 
   void push(Object* object) noexcept {
     object->m_next = nullptr;

@@ -39,7 +39,10 @@ class Lane final : public Object {
 
   Wait wait() const noexcept override { return m_stream->wait_for_own_work(); }
   void retire() noexcept override;
+  /// Keeps the lane as a spare if it can.
   void dispose() noexcept override;
+  /// Deletes a lane that has no holder and no work.
+  void end() noexcept;
 
  private:
   void dropped() noexcept override;

@@ -71,6 +71,7 @@ class PoolState final : public Object {
   Block* take_free_or_collect(const Request& request, std::size_t size);
   Block* take_or_grow(const Request& request, std::size_t size);
   Block* take_from_streams(std::size_t size);
+  Block* take_or_make_room(std::size_t size);
   Block* wait_for_free(const Request& request, std::size_t size, std::size_t pending,
                        const char* label);
   Block* grow(const Request& request, std::size_t size);

@@ -33,6 +33,8 @@ class alignas(64) StreamState final : public Object {
 
   /// What an object that only this stream used must wait for.
   Wait wait_for_own_work() noexcept { return {true, owned() ? this : nullptr}; }
+  /// Readies an idle stream for another user, if it is one that Tether created.
+  bool recycle() noexcept;
   /// The last holder has already seen the stream's work finish.
   void set_finished() noexcept { m_finished = true; }
 
