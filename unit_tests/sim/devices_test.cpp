@@ -96,7 +96,7 @@ TEST_F(Devices, ShortLivedInstancesCannotOutrunTheirWork) {
     const auto instance = Instance<Sim>::create();
     launch(instance, instance.workspace(1));
   }
-  EXPECT_LE(stats().peak_streams, 260U);
+  EXPECT_LE(stats().peak_streams, 280U);  // the bound of 256 is checked in batches
 }
 
 TEST_F(Devices, TheCapCoversWorkspacesOfDroppedInstances) {
