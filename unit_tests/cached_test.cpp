@@ -114,7 +114,11 @@ TYPED_TEST(Resources, ThreadsThatRaceForAKeyMakeItOnce) {
   std::atomic<int> made{0};
   on_threads(8, [&](int) {
     for (int key = 0; key < 20; ++key) {
-      EXPECT_EQ(*instance.template cached<int>(key, [&] { return ++made, key; }), key);
+      const auto make = [&] {
+        for (int i = 0; i < 100; ++i) std::this_thread::yield();  // lets the others ask meanwhile
+        return ++made, key;
+      };
+      EXPECT_EQ(*instance.template cached<int>(key, make), key);
     }
   });
   EXPECT_EQ(made, 20);

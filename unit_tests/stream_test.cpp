@@ -105,7 +105,7 @@ TYPED_TEST(Streams, WaitForOrdersWorkWithoutWaiting) {
   parts[2].wait_for(parts[1].record().native());
   parts[2].wait_for(Event<TypeParam>{});
   this->api.copy(parts[2].native(), results.data(), data.data(), KiB);
-  EXPECT_FALSE(parts[2].record().done());
+  EXPECT_TRUE(stays_pending(parts[2].record()));
   gate.open();
   parts[2].fence();
   EXPECT_TRUE(results.all_are(7));
@@ -156,10 +156,12 @@ TYPED_TEST(Streams, DetachContinuesOnAnOwnedStreamInOrder) {
   this->api.fill(native, data.data(), 5, KiB);
   const auto event = instance.record();
   // Without device marks, detach waits on the host.
-  if (is_hip<TypeParam> || std::getenv("TETHER_MARKS") != nullptr) gate.open();
+  const bool waits = is_hip<TypeParam> || std::getenv("TETHER_MARKS") != nullptr;
+  if (waits) gate.open();
   instance.detach();
   this->api.destroy_stream(native);
   this->api.copy(instance.native(), results.data(), data.data(), KiB);
+  EXPECT_TRUE(waits || stays_pending(instance.record()));
   gate.open();
   instance.fence();
   EXPECT_TRUE(results.all_are(5));

@@ -177,7 +177,9 @@ class SimDriver final : public detail::Driver {
     wait_for(find(call, event).points, "simEventSynchronize");
   }
 
-  std::size_t device_capacity() override { return Call("simMemGetInfo"), Machine::capacity; }
+  std::size_t device_capacity() override {
+    return Call("simMemGetInfo"), Machine::current->capacity;
+  }
   void* allocate(std::size_t bytes, bool /*pinned*/) override {
     const Call call("simMalloc");
     return machine().allocate(Machine::caller.device, bytes, nullptr);

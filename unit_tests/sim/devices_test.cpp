@@ -100,12 +100,44 @@ TEST_F(Devices, ShortLivedInstancesCannotOutrunTheirWork) {
 }
 
 TEST_F(Devices, TheCapCoversWorkspacesOfDroppedInstances) {
-  const auto pool = Pool<Sim>::create({.max_pending_bytes = 8 * MiB});
+  machine.capacity = 8192 * MiB;
+  const auto own = Pool<Sim>::create({.max_pending_bytes = 8 * MiB});
   for (int i = 0; i < 100; ++i) {
-    const auto instance = Instance<Sim>::create({}, pool);
-    launch(instance, instance.workspace(2 * MiB));
+    const auto on_own = Instance<Sim>::create({}, own);
+    launch(on_own, on_own.workspace(2 * MiB));
   }
-  EXPECT_LE(pool.stats().peak_bytes_reserved, 16 * MiB);
+  EXPECT_LE(own.stats().peak_bytes_reserved, 16 * MiB);
+  for (int i = 0; i < 100; ++i) {
+    const auto on_default = Instance<Sim>::create();
+    launch(on_default, on_default.workspace(32 * MiB));
+  }
+  EXPECT_LE(stats().peak_bytes_reserved, 512 * MiB);
+}
+
+TEST_F(Devices, OneBusyStreamAmongManyDroppedOnesIsNotReused) {
+  auto parts = partition<Sim>(16);
+  const auto data = parts[0].workspace(KiB);
+  data.used_on(parts[7]);
+  launch(parts[7], data);
+  const auto* busy = parts[7].native();
+  parts.clear();
+  collect();
+  for (const auto& part : partition<Sim>(32)) EXPECT_NE(part.native(), busy);
+}
+
+TEST_F(Devices, EmptySlabsGoBackBeforeANewPeakUnlessThatWouldWait) {
+  machine.capacity = 8192 * MiB;
+  const auto instance = Instance<Sim>::create();
+  instance.fence();
+  instance.workspace(100 * MiB);
+  launch(instance, instance.workspace(150 * MiB));
+  EXPECT_EQ(stats().peak_bytes_reserved, 150 * MiB);
+
+  instance.fence();
+  const auto other = Instance<Sim>::create();
+  const Point busy = launch(other, other.workspace(KiB));
+  instance.workspace(200 * MiB);
+  EXPECT_FALSE(busy.done());
 }
 
 TEST_F(Devices, FinalizeFromADestructorInsideAnAllocationIsNamed) {

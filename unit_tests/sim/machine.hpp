@@ -61,7 +61,6 @@ struct Stream {
 class Machine {
  public:
   static constexpr int device_count = 3;
-  static constexpr std::size_t capacity = std::size_t{96} << 20U;
 
   struct Mode {
     bool amd = false;  ///< No stream ids, no user objects, and events die with their stream.
@@ -85,6 +84,7 @@ class Machine {
   ~Machine();
 
   const Mode mode;
+  std::size_t capacity = std::size_t{96} << 20U;  ///< Of each device.
   /// Recursive, since finishing work may release a graph. Take it around what follows.
   std::recursive_mutex mutex;
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "rig.hpp"
 
@@ -22,5 +24,13 @@ class Gate {
   struct State;
   std::shared_ptr<State> m_state;
 };
+
+/// Gives work that is wrongly not behind a gate the time to show it.
+template <class Event>
+bool stays_pending(const Event& event) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
+  while (!event.done() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  return !event.done();
+}
 
 }  // namespace tether::test
