@@ -9,16 +9,21 @@
 
 namespace tether::bench {
 
+enum class Temporary : std::uint8_t { view, workspace, preallocated };
+
 /// Two kernels with a temporary between them.
-template <class Side>
+template <class B, class Side = WithTether<B>>
 class Steps final : public Workload {
  public:
-  Steps(std::size_t bytes, int instances, int threads, bool preallocated)
+  Steps(std::size_t bytes, int instances, int threads, Temporary kind)
       : m_length(bytes / sizeof(double)), m_threads(threads) {
     for (int i = 0; i < std::max(instances, threads); ++i) {
       const auto exec = i < instances ? Side::create() : m_lanes[i % instances].exec;
-      m_lanes.push_back({exec, filled<Side>(exec, m_length, 0),
-                         preallocated ? filled<Side>(exec, m_length, 0) : Array<Side>(), 0});
+      Lane& lane = m_lanes.emplace_back(Lane{exec, filled<Side>(exec, m_length, 0), {}, {}, 0});
+      if (kind == Temporary::preallocated) lane.buffer = filled<Side>(exec, m_length, 0);
+      if constexpr (std::is_same_v<Side, WithTether<B>>) {
+        if (kind == Temporary::workspace) lane.instance = Instance<B>::of(exec);
+      }
     }
   }
 
@@ -41,14 +46,20 @@ class Steps final : public Workload {
     typename Side::Exec exec;
     Array<Side> state;
     Array<Side> buffer;
+    Instance<B> instance;  // for workspaces
     long steps;
   };
 
   void step(Lane& lane) const {
+    if (lane.buffer.size() != 0) return step(lane, lane.buffer);
+    if (!lane.instance.valid()) return step(lane, uninitialised<Side>(lane.exec, m_length));
+    const Workspace<B> scratch = lane.instance.workspace(m_length * sizeof(double));
+    step(lane, Array<Side>(static_cast<double*>(scratch.data()), m_length));
+  }
+
+  void step(Lane& lane, const Array<Side>& t) const {
     const Range<Side> range(lane.exec, 0, m_length);
     const Array<Side> x = lane.state;
-    const Array<Side> t =
-        lane.buffer.size() != 0 ? lane.buffer : uninitialised<Side>(lane.exec, m_length);
     Kokkos::parallel_for(range, KOKKOS_LAMBDA(std::size_t i) { t(i) = 2 * x(i); });
     Kokkos::parallel_for(range, KOKKOS_LAMBDA(std::size_t i) { x(i) = (0.5 * t(i)) + 1; });
     ++lane.steps;
@@ -121,10 +132,18 @@ template <class B>
 void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
   for (const int instances : {1, 8, 64}) {
     for (const int threads : {1, 8}) {
-      const Row row{"step_" + size + '_' + layout(instances, threads), steps / threads, threads};
-      add<B, Steps<WithTether<B>>>(row, "tether", bytes, instances, threads, false);
-      add<B, Steps<WithTether<B>>>(row, "preallocated", bytes, instances, threads, true);
-      if (instances == 8) add<B, Steps<Stock<B>>>(row, "kokkos", bytes, instances, threads, false);
+      Row row{"step_" + size + '_' + layout(instances, threads), steps / threads, threads};
+      const auto beside_preallocated = [&](Temporary kind) {
+        add<B, Steps<B>>(row, "tether", bytes, instances, threads, kind);
+        add<B, Steps<B>>(row, "preallocated", bytes, instances, threads, Temporary::preallocated);
+      };
+      beside_preallocated(Temporary::view);
+      if (instances == 8) {
+        add<B, Steps<B, Stock<B>>>(row, "kokkos", bytes, instances, threads, Temporary::view);
+      }
+      row.work += "_workspace";
+      // On the host both kinds wait for their work, and so cost the same.
+      if (!std::is_same_v<B, Host>) beside_preallocated(Temporary::workspace);
     }
   }
 }

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <tether/detail/arena.hpp>
 
 namespace tether::detail {
 
 Block* Arena::cut(Block* block, std::size_t size) {
   auto* rest = new Block(block->m_pool, block->m_data + size, block->m_size - size);
+  rest->m_slab_size = block->m_slab_size;
   rest->m_left = block;
   rest->m_right = std::exchange(block->m_right, rest);
   if (rest->m_right != nullptr) rest->m_right->m_left = rest;
@@ -30,13 +32,17 @@ Block* Arena::keep_front(Block* block, std::size_t size) {
   return block;
 }
 
-Block* Arena::take(std::size_t size) {
+Block* Arena::take(std::size_t size, bool snug) {
+  const std::size_t largest_slab = snug ? std::max(shared_slab_size, 3 * size) : SIZE_MAX;
+  const int ranks = largest_slab > shared_slab_size ? ByFit::ranks : 1;
   const std::lock_guard lock(m_mutex);
-  auto fit = m_free.lower_bound(ByFit::Key{false, size, nullptr});
-  if (fit != m_free.end() && (*fit)->m_size < size) {
-    fit = m_free.lower_bound(ByFit::Key{true, size, nullptr});
+  for (int rank = 0; rank < ranks; ++rank) {
+    auto fit = m_free.lower_bound(ByFit::Key{rank, size, nullptr});
+    for (; fit != m_free.end() && ByFit::rank(*fit) == rank; ++fit) {
+      if ((*fit)->m_slab_size <= largest_slab) return keep_front(m_free.extract(fit).value(), size);
+    }
   }
-  return fit == m_free.end() ? nullptr : keep_front(m_free.extract(fit).value(), size);
+  return nullptr;
 }
 
 Block* Arena::add(PoolState& pool, void* slab, std::size_t slab_size, std::size_t size) {

@@ -11,7 +11,8 @@ Block::Block(PoolState& pool, std::byte* data, std::size_t size) noexcept
     : Object(pool.runtime(), Kind::block, pool.device(), {}),
       m_pool(pool),
       m_data(data),
-      m_size(size) {
+      m_size(size),
+      m_slab_size(size) {
   disown();
 }
 

@@ -12,11 +12,14 @@ namespace {
 
 constexpr std::size_t largest_request = std::size_t{1} << 47U;  // no address space holds more
 constexpr std::size_t slab_granularity = std::size_t{2} << 20U;
-constexpr std::size_t worth_a_trim = std::size_t{32} << 20U;
 constexpr std::chrono::microseconds time_of_growing{100};  // what the driver takes for a slab
 
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) noexcept {
   return (size + unit - 1) / unit * unit;
+}
+
+bool wasteful(const PoolStats& pool) noexcept {
+  return pool.bytes_reserved > pool.bytes_in_use + pool.bytes_pending + Arena::shared_slab_size;
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ Block* PoolState::take(const Request& request) {
 
   const Ref self(*this);  // for require_usable()
   block = take_free_or_collect(request, size);
-  if (block == nullptr && request.stream != nullptr) {
+  if (block == nullptr && request.stream != nullptr && !m_fragmented) {
     if (Block* carved = request.stream->cache().carve(*this, size)) return carved;
   }
   return lease(block != nullptr ? block : take_or_grow(request, size), request);
@@ -48,14 +51,24 @@ void PoolState::require_usable() const {
 Block* PoolState::take_free(std::size_t size) {
   require_usable();
   if (Block* block = m_thread_caches.take(size)) return block;
-  if (Block* block = m_arena.take(size)) return block;
-  return flush_thread_caches() ? m_arena.take(size) : nullptr;
+  if (Block* block = m_arena.take(size, m_fragmented)) return block;
+  return flush_thread_caches() ? m_arena.take(size, m_fragmented) : nullptr;
+}
+
+/// For when slabs cannot be exchanged.
+Block* PoolState::take_any_fit(std::size_t size) {
+  return m_fragmented.exchange(false) ? take_free(size) : nullptr;
 }
 
 Block* PoolState::take_free_or_collect(const Request& request, std::size_t size) {
   Collector& collector = runtime().collector;
+  if (m_fragmented && (request.capturing || !runtime().can_collect())) m_fragmented = false;
+  if (m_fragmented && size > Arena::shared_slab_size / 4) {
+    collector.collect_quietly(Close::always);  // the best fit may have just been dropped
+    runtime().reclaim_from_streams();
+  }
   if (!collector.ripe()) {
-    if (Block* block = m_arena.take(size)) return block;
+    if (Block* block = m_arena.take(size, m_fragmented)) return block;
   }
   if (!request.capturing) collector.collect_quietly(m_caching ? Close::if_ripe : Close::if_any);
   return take_free(size);
@@ -75,6 +88,7 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
     if (block == nullptr) block = take_or_make_room(size);
   }
   if (block == nullptr) block = grow(request, size);
+  if (block == nullptr) block = take_any_fit(size);
   if (block != nullptr) return block;
   if (!may_wait) {
     refuse(request,
@@ -119,14 +133,18 @@ Block* PoolState::take_from_streams(std::size_t size) {
 Block* PoolState::take_or_make_room(std::size_t size) {
   const PoolStats now = stats();
   const bool new_peak = now.bytes_reserved + size > now.peak_bytes_reserved;
-  const bool wasteful = now.bytes_reserved > now.bytes_in_use + now.bytes_pending + worth_a_trim;
-  if (!new_peak || !wasteful) return nullptr;
+  if (!new_peak || !wasteful(now)) return nullptr;
   const CaptureGate::Passage passage(runtime().registry.gate());
   if (!passage) return nullptr;
   const bool idle = runtime().collector.finishes_within(time_of_growing);
   runtime().reclaim_from_streams();
   if (Block* block = take_free(size)) return block;
-  if (idle || !m_upstream->free_waits_for_device()) trim();
+  const bool free_may_wait = m_upstream->free_waits_for_device() || m_upstream->is_users();
+  if (!idle && free_may_wait) return take_any_fit(size);
+  const bool was_fragmented = m_fragmented;
+  trim();
+  require_usable();
+  m_fragmented = was_fragmented || wasteful(stats());
   return nullptr;
 }
 
@@ -138,7 +156,8 @@ Block* PoolState::grow(const Request& request, std::size_t size) {
          "and drop that much before the capture, and call collect()");
   }
   // Slabs grow with the pool, so that there are few driver calls, and room for blocks to merge.
-  const std::size_t share = std::min(m_upstream->reserved().now() / 8, worth_a_trim) / size * size;
+  const std::size_t share =
+      std::min(m_upstream->reserved().now() / 8, Arena::shared_slab_size) / size * size;
   std::size_t slab_size = round_up(std::max(size, share), slab_granularity);
   slab_size = std::min(slab_size, m_upstream->room() / block_alignment * block_alignment);
   if (!m_caching || slab_size < size) slab_size = size;

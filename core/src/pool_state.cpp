@@ -134,6 +134,7 @@ void PoolState::release_unused() {
 }
 
 void PoolState::trim() {
+  m_fragmented = false;
   flush_thread_caches();
   for (void* slab : m_arena.remove_free_slabs()) m_upstream->free(slab);
 }

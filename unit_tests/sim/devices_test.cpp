@@ -1,5 +1,6 @@
 // What needs several devices, or an address that is sure to come back.
 
+#include <random>
 #include <tether/tether.hpp>
 
 #include "../support/backends.hpp"
@@ -138,6 +139,38 @@ TEST_F(Devices, EmptySlabsGoBackBeforeANewPeakUnlessThatWouldWait) {
   const Point busy = launch(other, other.workspace(KiB));
   instance.workspace(200 * MiB);
   EXPECT_FALSE(busy.done());
+}
+
+TEST_F(Devices, AMixedTraceReservesLittleMoreThanItNeeds) {
+  machine.capacity = 8192 * MiB;
+  const auto parts = partition<Sim>(4);
+  for (const auto& part : parts) part.fence();
+  std::mt19937 random(1);
+  std::vector<Workspace<Sim>> live(32);
+  std::size_t needed = 0;
+  for (int i = 0; i < 3000; ++i) {
+    auto& slot = live[random() % live.size()] = {};
+    const std::size_t low = std::size_t{256} << (random() % 20);
+    const std::size_t bytes = low + (random() % low);
+    slot = parts[random() % parts.size()].workspace(bytes);
+    needed = std::max(needed, stats().bytes_in_use + stats().bytes_pending);
+  }
+  EXPECT_LE(stats().peak_bytes_reserved, needed * 13 / 10);
+}
+
+TEST_F(Devices, PhasesOfLargeAndSmallBlocksShareOneSlab) {
+  int slabs = 0;
+  const Pool<Sim> pool(
+      [&](std::size_t bytes) { return ++slabs, machine.allocate(0, bytes, nullptr); },
+      [&](void* slab, std::size_t) { machine.free(slab, 0); });
+  const auto instance = Instance<Sim>::create({}, pool);
+  for (int round = 0; round < 10; ++round) {
+    instance.workspace(80 * MiB);
+    std::vector<Workspace<Sim>> pieces(20);
+    for (auto& piece : pieces) piece = instance.workspace(4 * MiB);
+    instance.fence();
+  }
+  EXPECT_EQ(slabs, 1);
 }
 
 TEST_F(Devices, FinalizeFromADestructorInsideAnAllocationIsNamed) {

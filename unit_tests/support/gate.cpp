@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <mutex>
 
 namespace tether::test {
@@ -15,12 +16,19 @@ struct Gate::State {
   bool timed_out = false;
 };
 
+namespace {
+
+/// Under compute-sanitizer, destroying a stream waits for its work.
+const bool g_may_yield = std::getenv("GATES_MAY_YIELD") != nullptr;
+
+}  // namespace
+
 Gate::Gate(Rig& rig, void* stream) : m_state(std::make_shared<State>()) {
   rig.callback(stream, [state = m_state] {
     std::unique_lock lock(state->mutex);
-    if (!state->changed.wait_for(lock, std::chrono::seconds(4), [&] { return state->open; })) {
-      state->timed_out = true;
-    }
+    const std::chrono::milliseconds patience(g_may_yield ? 500 : 4000);
+    const bool opened = state->changed.wait_for(lock, patience, [&] { return state->open; });
+    state->timed_out = !opened && !g_may_yield;
   });
 }
 

@@ -16,8 +16,12 @@ namespace tether::detail {
 /// memory here is safe for anyone.
 class Arena {
  public:
-  /// Returns null if no free block is large enough.
-  Block* take(std::size_t size);
+  /// Slabs up to this size hold many blocks; a larger one was made for a single request.
+  static constexpr std::size_t shared_slab_size = std::size_t{32} << 20U;
+
+  /// Returns null if no free block is large enough. With `snug`, it leaves out the slabs that
+  /// are several times too large, which the block would keep from being returned.
+  Block* take(std::size_t size, bool snug);
   /// Adds a slab, and takes `size` bytes from its start.
   Block* add(PoolState& pool, void* slab, std::size_t slab_size, std::size_t size);
   void give(Block* block) noexcept;
@@ -39,12 +43,17 @@ class Arena {
   std::mutex& mutex() noexcept { return m_mutex; }
 
  private:
-  /// Whole slabs come last, so that they stay whole for large requests and can be returned.
+  /// Shared slabs come first, and whole ones last, so that large ones stay whole.
   struct ByFit {
     using is_transparent = void;
-    using Key = std::tuple<bool, std::size_t, const std::byte*>;
+    using Key = std::tuple<int, std::size_t, const std::byte*>;
+    static constexpr int ranks = 3;
+    static int rank(const Block* block) noexcept {
+      if (block->m_slab_size <= shared_slab_size) return 0;
+      return block->m_size < block->m_slab_size ? 1 : 2;
+    }
     static Key key(const Block* block) noexcept {
-      return {block->m_left == nullptr && block->m_right == nullptr, block->m_size, block->m_data};
+      return {rank(block), block->m_size, block->m_data};
     }
     bool operator()(const Block* a, const Block* b) const noexcept { return key(a) < key(b); }
     bool operator()(const Block* a, const Key& b) const noexcept { return key(a) < b; }

@@ -65,6 +65,7 @@ class alignas(64) Block final : public Object {
   // Guarded by the arena's lock.
   std::byte* m_data;
   std::size_t m_size;
+  std::size_t m_slab_size;
   Block* m_left = nullptr;
   Block* m_right = nullptr;
   bool m_free = false;

@@ -72,6 +72,7 @@ class PoolState final : public Object {
   Block* take_or_grow(const Request& request, std::size_t size);
   Block* take_from_streams(std::size_t size);
   Block* take_or_make_room(std::size_t size);
+  Block* take_any_fit(std::size_t size);
   Block* wait_for_free(const Request& request, std::size_t size, std::size_t pending,
                        const char* label);
   Block* grow(const Request& request, std::size_t size);
@@ -88,6 +89,8 @@ class PoolState final : public Object {
   bool m_poisons;
   std::unique_ptr<Upstream> m_upstream;
   Arena m_arena;
+  /// Small blocks have kept large slabs from going back, so requests now take snug ones.
+  std::atomic<bool> m_fragmented{false};
   ThreadCaches m_thread_caches;
   Gauge m_taken;  // in use, or cached by a stream
   Gauge m_pending;
