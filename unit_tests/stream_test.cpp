@@ -159,9 +159,9 @@ TYPED_TEST(Streams, DetachContinuesOnAnOwnedStreamInOrder) {
   const bool waits = is_hip<TypeParam> || std::getenv("TETHER_MARKS") != nullptr;
   if (waits) gate.open();
   instance.detach();
+  EXPECT_TRUE(waits || stays_pending(instance.record()));
   this->api.destroy_stream(native);
   this->api.copy(instance.native(), results.data(), data.data(), KiB);
-  EXPECT_TRUE(waits || stays_pending(instance.record()));
   gate.open();
   instance.fence();
   EXPECT_TRUE(results.all_are(5));
