@@ -14,15 +14,15 @@ int main(int argc, char** argv) try {
   const auto writer = tether::Instance<tether::Host>::create();
   const auto reader = tether::Instance<tether::Host>::create();
   const Kokkos::View<int*, tether::MemorySpace<tether::Host>> x("x", count);
-  const Kokkos::View<int*, tether::MemorySpace<tether::Host>> y("y", count);
+  const Kokkos::View<int, tether::MemorySpace<tether::Host>> last("last");
 
   Kokkos::parallel_for(Range(writer.space(), 0, count), [=](int i) { x(i) = 1; });
   if (mended) reader.wait_for(writer.record());
-  Kokkos::parallel_for(Range(reader.space(), 0, count), [=](int i) { y(i) = x(count - 1 - i); });
+  Kokkos::parallel_for(Range(reader.space(), 0, 1), [=](int) { last() = x(count - 1); });
 
   Kokkos::fence();
-  std::cout << "the reader saw " << y(0) << '\n';
-  return mended && y(0) != 1 ? 1 : 0;
+  std::cout << "the reader saw " << last() << '\n';
+  return mended && last() != 1 ? 1 : 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -18,8 +18,8 @@ endfunction()
 tether_add_suite(lifetime_tests cached_test.cpp capture_test.cpp data_model_test.cpp
                  finalize_test.cpp misuse_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp
                  workspace_test.cpp)
-tether_add_suite(kokkos_tests containers_test.cpp host_space_test.cpp space_test.cpp
-                 tools_test.cpp view_test.cpp)
+tether_add_suite(kokkos_tests containers_test.cpp host_algorithms_test.cpp host_space_test.cpp
+                 space_test.cpp tools_test.cpp view_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_sources(kokkos_tests PRIVATE cuda_space_test.cpp)
 endif()

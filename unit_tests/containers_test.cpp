@@ -1,6 +1,7 @@
 // Tether's memory spaces under the parts of Kokkos that take any space.
 
 #include <Kokkos_DualView.hpp>
+#include <Kokkos_DynamicView.hpp>
 #include <Kokkos_Sort.hpp>
 
 #include "support/fixture.hpp"
@@ -85,6 +86,27 @@ TYPED_TEST(Containers, DualViewAndSortWork) {
   dual.modify_device();
   dual.sync_host();
   for (int i = 0; i < 500; ++i) ASSERT_EQ(dual.view_host()(i), i);
+}
+
+TYPED_TEST(Containers, AScalarCopyWaitsForEarlierWork) {
+  const auto exec = Instance<TypeParam>::create().space();
+  const Ints<MemorySpace<TypeParam>> data(Kokkos::view_alloc(exec, "data"), MiB);
+  set_to_index(exec, data);
+  int last = 0;
+  Kokkos::deep_copy(last, Kokkos::subview(data, MiB - 1));
+  EXPECT_EQ(last, MiB - 1);
+}
+
+TYPED_TEST(Containers, DynamicViewAndMemoryPoolGiveBackWhatTheyTook) {
+  using Space = MemorySpace<TypeParam>;
+  {
+    Kokkos::Experimental::DynamicView<int*, Space> growing("growing", 1024, MiB);
+    growing.resize_serial(MiB / 4);
+    const Kokkos::MemoryPool<typename Space::device_type> pool(Space(), MiB, 64, 1024, 65536);
+    EXPECT_GE(stats().bytes_in_use, 2 * MiB);
+  }
+  release_unused();
+  EXPECT_EQ(stats().bytes_reserved, 0U);
 }
 
 TYPED_TEST(Containers, KokkosMallocReallocAndFreeWork) {

@@ -99,6 +99,21 @@ TYPED_TEST(Process, AForkedChildMayDropAndFinalize) {
   EXPECT_PROGRAM(fork_with_work_in_flight<TypeParam>(), "child 0 hook");
 }
 
+void fork_around_initialize(bool before) {
+  if (!before) Kokkos::initialize();
+  if (fork() != 0) return wait(nullptr), _exit(0);
+  if (before) Kokkos::initialize();
+  std::cerr << error_of([] { Instance<Host>::create(); });
+  finalize();
+  std::cerr << " finalized " << is_finalized();
+  _exit(0);
+}
+
+TEST(Start, InAChildWorksIfItsParentHadNotStartedKokkos) {
+  EXPECT_PROGRAM(fork_around_initialize(true), "no error finalized 1");
+  EXPECT_PROGRAM(fork_around_initialize(false), "was forked.* finalized 0");
+}
+
 TEST(Start, BeforeKokkosIsNamed) { EXPECT_ERROR(Instance<Host>::create(), "not initialised"); }
 
 void hold_one_with(const char* name, const char* value) {

@@ -144,6 +144,20 @@ TYPED_TEST(Workspaces, EndlessWorkElsewhereDoesNotBlockAnOwnedStreamAtTheCap) {
   EXPECT_LE(pool.stats().peak_bytes_reserved, 8 * MiB);
 }
 
+TYPED_TEST(Workspaces, EndlessWorkElsewhereDoesNotBlockAWaitForAnotherOwnedStream) {
+  const auto pool = Pool<TypeParam>::create({.max_bytes = 8 * MiB, .max_pending_bytes = 4 * MiB});
+  const auto parts = partition<TypeParam>(1);
+  const auto first = Instance<TypeParam>::create({}, pool);
+  const auto second = Instance<TypeParam>::create({}, pool);
+  const Gate endless(this->api, parts[0].native());
+  for (int step = 0; step < 20; ++step) {
+    const auto& instance = step % 2 == 0 ? first : second;
+    const auto data = instance.workspace(6 * MiB);
+    for (int i = 0; i < 10; ++i) this->api.fill(instance.native(), data.data(), 1, 6 * MiB);
+  }
+  EXPECT_LE(pool.stats().peak_bytes_reserved, 8 * MiB);
+}
+
 TYPED_TEST(Workspaces, AKeptObjectMayCallTetherAsItGoes) {
   const auto instance = Instance<TypeParam>::create();
   int calls = 0;

@@ -49,6 +49,8 @@ void Collector::advance(Close close, StreamState* stream, Chain& ready) {
   // The number is spent first, so that whoever read it had submitted their work before the mark.
   const std::uint64_t epoch = m_next_epoch.fetch_add(1);
   std::shared_ptr<const Mark> mark = m_marks.take();
+  // A later mark answers for an empty batch, so polling beside a long kernel piles up nothing.
+  if (m_batches.size() > 1 && m_batches.back().objects.empty()) m_batches.pop_back();
   m_batches.push_back({epoch, std::move(mark), std::move(m_open)});
   m_pressure.store(0, std::memory_order_relaxed);
   if (m_batches.size() == 1) poll_marks(ready);  // on an idle device it is done at once
@@ -117,6 +119,7 @@ void Collector::poll_stream(StreamWaits::iterator waits, Chain& ready) {
   while (!queue.empty() && queue.front().event->done(false)) {
     ready.push(queue.front().object);
     queue.pop_front();
+    ++m_finished_waits;
   }
   if (queue.empty()) m_stream_waits.erase(waits);
 }
@@ -126,14 +129,35 @@ void Collector::poll_marks(Chain& ready) {
     m_finished_epoch = m_batches.front().epoch;
     ready.append(m_batches.front().objects);
     m_batches.pop_front();
+    ++m_finished_waits;
   }
 }
 
-bool Collector::wait_for_oldest(StreamState* stream) {
+bool Collector::wait_for_any(StreamState* stream) {
+  if (m_gate.closed()) return false;
+  std::unique_lock lock(m_mutex);
+  if (const auto own = m_stream_waits.find(stream); own != m_stream_waits.end()) {
+    std::shared_ptr<const Mark> event = own->second.front().event;
+    lock.unlock();
+    std::exchange(event, nullptr)->done(true);
+    collect(Close::if_ripe, stream);
+    return true;
+  }
+  if (m_stream_waits.empty()) return lock.unlock(), wait_for_mark();
+  // Any one of them may be behind an endless kernel, and no driver waits for the first of many.
+  for (const std::uint64_t before = m_finished_waits; before == m_finished_waits; lock.lock()) {
+    const Close close = m_batches.empty() ? Close::always : Close::if_any;
+    lock.unlock();
+    if (m_gate.closed()) return false;
+    m_driver.pause();
+    collect(close);
+  }
+  return true;
+}
+
+bool Collector::wait_for_mark() {
   const auto oldest = [&] {
     const std::lock_guard lock(m_mutex);
-    const auto own = m_stream_waits.find(stream);
-    if (own != m_stream_waits.end()) return own->second.front().event;
     return m_batches.empty() ? nullptr : m_batches.front().mark;
   };
   if (m_gate.closed()) return false;
@@ -146,7 +170,7 @@ bool Collector::wait_for_oldest(StreamState* stream) {
   if (!mark) return finished_epoch() != finished;
   mark->done(true);
   mark.reset();
-  collect(Close::if_ripe, stream);
+  collect(Close::if_ripe);
   return true;
 }
 
@@ -168,7 +192,7 @@ void Collector::drain() {
     const std::uint64_t epoch = next_epoch();
     collect(Close::always);
     while (finished_epoch() < epoch) {
-      if (!wait_for_oldest()) return;
+      if (!wait_for_mark()) return;
     }
     collect(Close::if_any);
   } while (drops != Inbox::pushes_by_this_thread());

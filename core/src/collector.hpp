@@ -49,9 +49,9 @@ class Collector {
   void collect(Close close, StreamState* stream = nullptr);
   /// For calls whose own job can go on: errors go to the handler.
   void collect_quietly(Close close, StreamState* stream = nullptr) noexcept;
-  /// Waits for the oldest event on `stream`, or else for the oldest mark, and collects.
+  /// Waits for the oldest event on `stream`, or else for any event or mark, and collects.
   /// Returns false if it may not.
-  bool wait_for_oldest(StreamState* stream = nullptr);
+  bool wait_for_any(StreamState* stream = nullptr);
   /// Collects, and says whether all work so far finished within `patience`.
   bool finishes_within(std::chrono::microseconds patience);
   /// Waits for all work and collects, until that drops nothing more.
@@ -82,6 +82,7 @@ class Collector {
   void poll_marks(Chain& ready);
 
   bool should_close(Close close) const noexcept;
+  bool wait_for_mark();
 
   Driver& m_driver;
   Events& m_events;
@@ -100,6 +101,7 @@ class Collector {
   std::deque<Batch> m_batches;
   StreamWaits m_stream_waits;
   StreamState* m_last_polled = nullptr;
+  std::uint64_t m_finished_waits = 0;  // events and marks
 };
 
 }  // namespace tether::detail

@@ -1,10 +1,14 @@
+#include <chrono>
 #include <string>
 #include <tether/detail/driver.hpp>
 #include <tether/error.hpp>
+#include <thread>
 
 #include "late_errors.hpp"
 
 namespace tether::detail {
+
+void Driver::pause() { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
 
 void require_priority(int priority, int most_urgent, int least_urgent) {
   if (priority >= most_urgent && priority <= least_urgent) return;

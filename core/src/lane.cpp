@@ -32,7 +32,10 @@ void Lane::collect_before_making(Runtime& runtime, const char* call) {
   if (too_many()) runtime.collector.collect(Close::if_any);
   if (too_many()) {
     const kokkos::FenceEvent event("Tether::wait_for_dropped_instances");
-    runtime.collector.wait_for_oldest();
+    const std::uint64_t epoch = runtime.collector.next_epoch();
+    while (too_many() && runtime.collector.finished_epoch() < epoch &&
+           runtime.collector.wait_for_any()) {
+    }
     runtime.collector.collect(Close::if_any);
   }
   // A destructor that has just run may have called finalize.

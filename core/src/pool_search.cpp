@@ -108,12 +108,15 @@ Block* PoolState::wait_for_free(const Request& request, std::size_t size, std::s
   Collector& collector = runtime().collector;
   collector.collect(Close::if_any);
   if (Block* block = take_free(size)) return block;
+  if (m_fragmented && too_much() && !collector.finishes_within(time_of_growing)) {
+    if (Block* block = take_any_fit(size)) return block;
+  }
   const kokkos::FenceEvent event(label);
   // Twice, since the first pass may only release the holders. No more, since others keep dropping.
   for (int pass = 0; pass < 2; ++pass) {
     const std::uint64_t epoch = collector.next_epoch();
     while (too_much() && collector.finished_epoch() < epoch &&
-           collector.wait_for_oldest(request.stream)) {
+           collector.wait_for_any(request.stream)) {
       if (Block* block = take_free(size)) return block;
     }
   }
@@ -142,9 +145,11 @@ Block* PoolState::take_or_make_room(std::size_t size) {
   const bool free_may_wait = m_upstream->free_waits_for_device() || m_upstream->is_users();
   if (!idle && free_may_wait) return take_any_fit(size);
   const bool was_fragmented = m_fragmented;
+  const bool in_loop = m_exchanges.repeats(size);  // it would exchange the same slabs for ever
+  if (Block* block = in_loop ? take_any_fit(size) : nullptr) return block;
   trim();
   require_usable();
-  m_fragmented = was_fragmented || wasteful(stats());
+  m_fragmented = !in_loop && (was_fragmented || wasteful(stats()));
   return nullptr;
 }
 
@@ -172,6 +177,9 @@ Block* PoolState::grow(const Request& request, std::size_t size) {
 }
 
 Block* PoolState::recover(const Request& request, std::size_t size) {
+  // Once pending, cached workspaces wait for their own stream, and not for a mark.
+  runtime().census.for_each<StreamState>(Kind::stream,
+                                         [](StreamState& stream) { stream.cache().evict_all(); });
   if (Block* block = wait_for_free(request, size, 0, "Tether::wait_out_of_memory")) return block;
   const CaptureGate::Passage passage(runtime().registry.gate());
   for (const bool everything : {false, true}) {

@@ -17,7 +17,8 @@ std::atomic<bool> g_forked{false};
 
 // Every use of Tether links this file, so a static link cannot drop the registration.
 [[maybe_unused]] const bool g_registered = [] {
-  pthread_atfork(nullptr, nullptr, [] { g_forked = true; });
+  // A child that starts Kokkos by itself, as a daemon does, is a process like any other.
+  pthread_atfork(nullptr, nullptr, [] { g_forked = g_forked || kokkos::is_initialized(); });
   kokkos::register_finalize([] { Registry::current().finalize_with_kokkos(); });
   return true;
 }();
@@ -136,6 +137,9 @@ void Registry::finalize_with_kokkos() {
 Runtime& find_runtime(int slot, DriverFactory factory, Phase phase, const char* call) {
   Registry& registry = Registry::current();
   if (!registry.alive(phase)) fail_finalized(call);
+  if (Registry::in_forked_child()) {
+    fail(call, "this process was forked from one that runs Kokkos. Fork before Kokkos::initialize");
+  }
   if (!kokkos::is_initialized()) {
     fail(call, "Kokkos is not initialised. Call Kokkos::initialize first");
   }

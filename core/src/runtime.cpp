@@ -59,9 +59,12 @@ void Runtime::defer(std::unique_ptr<Payload> object) noexcept {
 }
 
 void Runtime::destroy_deferred(std::size_t allowed) noexcept {
-  std::vector<std::unique_ptr<Payload>> objects;  // outlives the lock
-  const std::lock_guard lock(m_mutex);
-  if (m_deferred.size() > allowed) objects.swap(m_deferred);
+  std::unique_lock lock(m_mutex);
+  if (m_deferred.size() <= allowed) return;
+  std::vector<std::unique_ptr<Payload>> objects = std::exchange(m_deferred, {});
+  lock.unlock();
+  const kokkos::FenceEvent event("Tether::free_deferred");
+  objects.clear();
 }
 
 void Runtime::bound_deferred() noexcept {

@@ -106,12 +106,17 @@ void StreamCache::release_finished(std::uint64_t epoch) noexcept {
   });
 }
 
-void StreamCache::abandon() noexcept {
+void StreamCache::evict_all() noexcept {
   const std::lock_guard lock(m_mutex);
   read_inbox();
-  ++m_generation;
   for (Block* block : m_blocks) evict(block);
   m_blocks.clear();
+}
+
+void StreamCache::abandon() noexcept {
+  evict_all();
+  ++m_generation;
+  evict_all();  // what other threads dropped meanwhile
 }
 
 std::size_t StreamCache::bytes(const PoolState* pool) noexcept {

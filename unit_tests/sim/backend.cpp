@@ -177,6 +177,11 @@ class SimDriver final : public detail::Driver {
     wait_for(find(call, event).points, "simEventSynchronize");
   }
 
+  void pause() override {
+    const std::lock_guard lock(machine().mutex);
+    if (!Machine::caller.may_wait) machine().violate("a pause where Tether must not wait");
+    machine().advance(0);
+  }
   std::size_t device_capacity() override {
     return Call("simMemGetInfo"), Machine::current->capacity;
   }

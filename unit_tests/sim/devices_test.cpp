@@ -173,6 +173,33 @@ TEST_F(Devices, PhasesOfLargeAndSmallBlocksShareOneSlab) {
   EXPECT_EQ(slabs, 1);
 }
 
+TEST_F(Devices, ALoopDoesNotKeepExchangingSlabs) {
+  machine.capacity = 8192 * MiB;
+  int slabs = 0;
+  const Pool<Sim> pool(
+      [&](std::size_t bytes) { return ++slabs, machine.allocate(0, bytes, nullptr); },
+      [&](void* slab, std::size_t) { machine.free(slab, 0); });
+  const auto instance = Instance<Sim>::create({}, pool);
+  instance.fence();
+  instance.workspace(60 * MiB);
+  const auto pins_that_slab = instance.workspace(KiB);
+  for (int round = 0; round < 50; ++round) {
+    instance.workspace(400 * MiB);
+    instance.workspace(100 * MiB);
+  }
+  EXPECT_LT(slabs, 15);
+}
+
+TEST_F(Devices, PollingBesideALongKernelPilesUpNoEvents) {
+  Instance<Sim>::create({}, Pool<Sim>::create()).workspace(KiB);
+  const auto instance = Instance<Sim>::create();
+  launch(instance, instance.workspace(KiB));
+  machine.advance(0), machine.advance(0);
+  launch(instance, instance.workspace(KiB));
+  for (int i = 0; i < 100; ++i) collect();
+  EXPECT_LT(stats().peak_events, 10U);
+}
+
 TEST_F(Devices, FinalizeFromADestructorInsideAnAllocationIsNamed) {
   const auto instance = Instance<Sim>::create();
   launch(instance, Instance<Sim>::create({}, Pool<Sim>::create()).workspace(1));

@@ -53,6 +53,7 @@ struct Host {
 }  // namespace tether
 
 // Last, since they build on the class above.
+#include <tether/kokkos/host_algorithms.hpp>
 #include <tether/kokkos/host_copy.hpp>
 #include <tether/kokkos/host_dispatch.hpp>
 #include <tether/kokkos/host_partition.hpp>

@@ -93,6 +93,8 @@ class Driver : public Payload {
   /// The new object is on the null stream, where its initialisation may still be queued.
   virtual std::unique_ptr<SpaceObject> make_space() { return nullptr; }
 
+  /// Lets work advance between two polls.
+  virtual void pause();
   /// Destroys what finished work has left behind. This may run user code.
   virtual void reap(bool /*of_all_threads*/) {}
   /// Gives back the driver's own caches, and with `last` its threads.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <tether/detail/arena.hpp>
 #include <tether/detail/gauge.hpp>
+#include <tether/detail/loop_detector.hpp>
 #include <tether/detail/thread_caches.hpp>
 #include <tether/detail/upstream.hpp>
 #include <tether/stats.hpp>
@@ -91,6 +92,7 @@ class PoolState final : public Object {
   Arena m_arena;
   /// Small blocks have kept large slabs from going back, so requests now take snug ones.
   std::atomic<bool> m_fragmented{false};
+  LoopDetector m_exchanges;
   ThreadCaches m_thread_caches;
   Gauge m_taken;  // in use, or cached by a stream
   Gauge m_pending;

@@ -31,7 +31,9 @@ class StreamCache {
 
   /// Returns to their pools the blocks that mark `epoch` covers.
   void release_finished(std::uint64_t epoch) noexcept;
-  /// Queues every block for collection, and starts a new generation.
+  /// Queues every block for collection.
+  void evict_all() noexcept;
+  /// The same, and starts a new generation.
   void abandon() noexcept;
   /// The bytes of one pool, or with null of all.
   std::size_t bytes(const PoolState* pool) noexcept;

@@ -23,7 +23,7 @@ class Elements {
   Elements& operator=(Functor functor) {
 #if KOKKOS_VERSION < 40000
     // Kokkos 3 initialises on the caller, and would then wait for the space's queue in vain.
-    functor.space = {};
+    if constexpr (requires { functor.space; }) functor.space = {};
 #endif
     m_functor.emplace(std::move(functor));
     return *this;
@@ -44,8 +44,10 @@ class Elements {
   }
 
  private:
-  static constexpr bool trivial =
-      std::is_trivially_destructible_v<std::remove_pointer_t<decltype(Functor::ptr)>>;
+  // DynamicView has a functor of its own, without `ptr`.
+  static constexpr bool trivial = requires {
+    requires std::is_trivially_destructible_v<std::remove_pointer_t<decltype(Functor::ptr)>>;
+  };
 
   std::optional<Functor> m_functor;
 };
@@ -54,13 +56,18 @@ class Elements {
 
 namespace Kokkos::Impl {
 
-/// What kokkos_malloc, kokkos_realloc and kokkos_free call.
+/// What kokkos_malloc, kokkos_realloc, kokkos_free and MemoryPool call.
 template <class B, bool Pinned>
 class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, void>
     : public tether::detail::kokkos::ViewRecord {
   using Space = tether::BasicMemorySpace<B, Pinned>;
 
  public:
+  static SharedAllocationRecord* allocate(const Space& space, const std::string& label,
+                                          std::size_t bytes) {
+    return new SharedAllocationRecord(space.take({}, label, bytes), label, &drop);
+  }
+
   static void* allocate_tracked(const Space& space, const std::string& label, std::size_t bytes) {
     return space.allocate(label.c_str(), bytes);
   }

@@ -16,6 +16,16 @@ struct CopyBetweenOwnSpaces : Kokkos::Impl::DeepCopy<To, From, Exec> {
   using Kokkos::Impl::DeepCopy<To, From, Exec>::DeepCopy;
 };
 
+template <class Copy>
+struct Ordered : Copy {
+  using Copy::Copy;
+#if KOKKOS_VERSION < 40000
+  /// Kokkos 3 copies scalars with no fence, and trusts this form to wait.
+  Ordered(void* to, const void* from, std::size_t bytes)
+      : Copy((Kokkos::fence(), to), from, bytes) {}
+#endif
+};
+
 }  // namespace tether::detail::kokkos
 
 namespace Kokkos::Impl {
@@ -44,15 +54,17 @@ struct MemorySpaceAccess<AnonymousSpace, tether::BasicMemorySpace<B, P>>
 
 template <class B, bool P, class Other, class Exec>
 struct DeepCopy<tether::BasicMemorySpace<B, P>, Other, Exec>
-    : DeepCopy<tether::detail::kokkos::Match<B, P>, Other, Exec> {
-  using Base = DeepCopy<tether::detail::kokkos::Match<B, P>, Other, Exec>;
+    : tether::detail::kokkos::Ordered<DeepCopy<tether::detail::kokkos::Match<B, P>, Other, Exec>> {
+  using Base =
+      tether::detail::kokkos::Ordered<DeepCopy<tether::detail::kokkos::Match<B, P>, Other, Exec>>;
   using Base::Base;
 };
 
 template <class Other, class B, bool P, class Exec>
 struct DeepCopy<Other, tether::BasicMemorySpace<B, P>, Exec>
-    : DeepCopy<Other, tether::detail::kokkos::Match<B, P>, Exec> {
-  using Base = DeepCopy<Other, tether::detail::kokkos::Match<B, P>, Exec>;
+    : tether::detail::kokkos::Ordered<DeepCopy<Other, tether::detail::kokkos::Match<B, P>, Exec>> {
+  using Base =
+      tether::detail::kokkos::Ordered<DeepCopy<Other, tether::detail::kokkos::Match<B, P>, Exec>>;
   using Base::Base;
 };
 
