@@ -77,6 +77,8 @@ class HostExecutionSpace {
 #else
   static int concurrency() { return 1; }
   static bool in_parallel() { return false; }
+#endif
+#if KOKKOS_VERSION < 50000
   static bool impl_is_initialized() { return Kokkos::is_initialized(); }
 #endif
 
