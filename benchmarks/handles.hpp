@@ -35,7 +35,7 @@ class MakeAndDrop final : public Workload {
 
 /// `prepare()` returns the function to repeat.
 template <class B, class Prepare>
-void add_cycle(const Row& row, const std::string& variant, Prepare prepare) {
+void add_cycle(const Row& row, const std::string& variant, const Prepare& prepare) {
   add(B::name, test::rig<B>(), row, variant,
       [=] { return std::make_unique<MakeAndDrop<decltype(prepare())>>(prepare()); });
 }

@@ -135,7 +135,7 @@ void add_soaks() {
   add_soak(prefix + "among_live_streams", among_live_streams<B>)
       ->Arg(1000)
       ->Arg(10000)
-      ->Iterations(200000);
+      ->Iterations(100000);
   add_soak(prefix + "among_live_blocks", among_live_blocks<B>)
       ->Arg(100000)
       ->Arg(1000000)

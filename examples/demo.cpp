@@ -83,6 +83,7 @@ bool run_problems(std::vector<tether::Instance<>>& instances) {
   stock_spaces.clear();  // stock Kokkos must go before its streams do
 
   std::vector<tether::DefaultExecutionSpace> spaces;
+  spaces.reserve(streams.size());
   for (const app::NativeStream stream : streams) {
     spaces.push_back(instances.emplace_back(tether::StreamRef<>{stream}).space());
   }

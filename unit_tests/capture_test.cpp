@@ -20,6 +20,7 @@ TYPED_TEST(Capture, Scenario17_DropsAndGuardedCallsOnOtherThreadsDoNotSpoilIt) {
   const auto data = instance.workspace(KiB);
   auto others = partition<TypeParam>(4);
   std::vector<Workspace<TypeParam>> arrays;
+  arrays.reserve(others.size());
   for (const auto& other : others) arrays.push_back(other.workspace(MiB));
   arrays[0].used_on(others[1]);
 

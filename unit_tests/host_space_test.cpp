@@ -50,7 +50,10 @@ TEST_F(HostSpace, AKernelsExceptionComesOutOfTheNextFence) {
   int later = 0;
   Kokkos::parallel_for(Range(exec, 0, 4), broken);
   Kokkos::parallel_for(Range(exec, 0, 1), [&](int) { ++later; });
-  Kokkos::View<int, Kokkos::HostSpace>("Kokkos may fence as this goes, where nothing may throw");
+  {
+    const Kokkos::View<int, Kokkos::HostSpace> brief(
+        "Kokkos fences as this goes, and must not throw");
+  }
   EXPECT_THROW(exec.fence(), std::domain_error);
   exec.fence();
   EXPECT_EQ(later, 1);

@@ -144,7 +144,8 @@ TYPED_TEST(Pools, AMixedTraceNeverOverlapsAndComesBackWhole) {
   const auto parts = partition<TypeParam>(3);
   std::map<char*, Workspace<TypeParam>> live;
   for (int step = 0; step < 3000; ++step) {
-    const auto bytes = static_cast<std::size_t>(std::exp2(8 + (random() % 1400 / 100.0)));
+    const auto bytes =
+        static_cast<std::size_t>(std::exp2(8 + (static_cast<double>(random() % 1400) / 100)));
     auto block = parts[random() % 3].workspace(bytes);
     char* start = static_cast<char*>(block.data());
     const auto next = live.lower_bound(start);

@@ -27,7 +27,7 @@ long count_tiles(const Exec& exec) {
   long total = 0;
   Kokkos::parallel_reduce(
       Kokkos::MDRangePolicy<Exec, Kokkos::Rank<2>>(exec, {1, 0}, {11, 7}),
-      KOKKOS_LAMBDA(int i, int j, long& part) { part += i * j; }, total);
+      KOKKOS_LAMBDA(int i, int j, long& part) { part += long{i} * j; }, total);
   return total;
 }
 

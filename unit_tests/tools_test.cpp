@@ -47,7 +47,9 @@ TYPED_TEST(Tools, SeeLabelledAllocationsFencesAndKernels) {
   const std::string space = std::string("Tether::") + TypeParam::name;
   const Profiler profiler;
   set_to_index(instance.space(), Kokkos::View<int*, MemorySpace<TypeParam>>("mine", 10));
-  Kokkos::View<int*, PinnedSpace<TypeParam>>("staging", 2);
+  {
+    const Kokkos::View<int*, PinnedSpace<TypeParam>> staging("staging", 2);
+  }
   instance.workspace(100);
   instance.fence();
   const std::string& log = Profiler::log();

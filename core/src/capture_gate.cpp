@@ -16,7 +16,8 @@ CaptureGate::Passage::Passage(CaptureGate& gate, bool serves_others) noexcept {
   do {
     if (state >= one_guard) return;
     // Newcomers would otherwise keep a closing gate open for ever.
-    if (gate.m_closing.load() != 0 && t_passages == 0 && !(serves_others && state != 0)) return;
+    const bool needed_inside = t_passages != 0 || (serves_others && state != 0);
+    if (gate.m_closing.load() != 0 && !needed_inside) return;
   } while (!gate.m_state.compare_exchange_weak(state, state + 1));
   m_gate = &gate;
   ++t_passages;

@@ -155,6 +155,7 @@ void User::use_cached() {
   };
   const auto plan = seat->instance.cached<std::shared_ptr<void>>(m_step.c % 2, [&] {
     auto area = seat->instance.workspace(256);
+    // NOLINTNEXTLINE(modernize-make-shared): a Token cannot move
     return std::shared_ptr<Plan>(new Plan{area, Token(*this, std::make_shared<Uses>())});
   });
   const Plan& found = *static_cast<Plan*>(plan->get());

@@ -10,6 +10,12 @@
 
 namespace tether::test {
 
+namespace {
+
+auto* const g_kept = new std::vector<detail::Registry*>;  // so that leak checkers reach them
+
+}  // namespace
+
 Sandbox::Sandbox() : Sandbox(new detail::Registry) {}
 
 Sandbox::Sandbox(const detail::Settings& settings) : Sandbox(new detail::Registry(settings)) {}
@@ -23,14 +29,13 @@ Sandbox::Sandbox(detail::Registry* registry) : m_registry(registry) {
 }
 
 Sandbox::~Sandbox() {
-  static auto* const kept = new std::vector<detail::Registry*>;
   finalize();
   set_error_handler(m_previous);
   detail::Registry::set_current(nullptr);
   if (m_delete) {
     delete m_registry;
   } else {
-    kept->push_back(m_registry);
+    g_kept->push_back(m_registry);
   }
 }
 

@@ -38,7 +38,7 @@ namespace tether::detail::kokkos {
 struct LockedGenerators {
   template <class Locks>
   static int get_state_idx(const Locks& locks) {
-    for (int turn = KernelSpace::impl_hardware_thread_id();; ++turn) {
+    for (auto turn = static_cast<int>(KernelSpace::impl_hardware_thread_id());; ++turn) {
       turn %= locks.extent_int(0);
       if (std::atomic_ref(locks.access(turn, 0)).exchange(1) == 0) return turn;
       std::this_thread::yield();
