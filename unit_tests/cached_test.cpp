@@ -28,6 +28,7 @@ TYPED_TEST(Resources, AreMadeOncePerTypeAndKey) {
   const auto instance = Instance<TypeParam>::create();
   const auto one = instance.template cached<int>("key", [] { return 1; });
   EXPECT_EQ(instance.template cached<int>(std::string("key"), [] { return 2; }), one);
+  EXPECT_EQ(instance.template cached<int>(std::string_view("key"), [] { return 2; }), one);
   EXPECT_EQ(*instance.template cached<int>("other", [] { return 3; }), 3);
   EXPECT_EQ(*instance.template cached<long>("key", [] { return 4; }), 4);
   EXPECT_EQ(*Instance<TypeParam>::create().template cached<int>("key", [] { return 5; }), 5);

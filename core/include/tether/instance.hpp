@@ -117,7 +117,8 @@ class Instance : public detail::Handle<detail::InstanceState> {
   template <class T, class Key, class Make>
   Cached<T> cached(const Key& key, Make make, const Where& where = Where::current()) const {
     State& state = use("tether::Instance::cached");
-    const detail::StoredKey<Key>& stored = key;
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): for text it is a conversion
+    const detail::StoredKey<Key> stored(key);
     return detail::Access::make<Cached<T>>(
         state.cached(detail::TypedRecipe<T, detail::StoredKey<Key>, Make>(stored, make), where));
   }
