@@ -16,6 +16,15 @@ struct Run {
   double cold_seconds = 0;
 };
 
+/// Interleaved repetitions finish late, so Google Benchmark is silent for long.
+void show_progress(const std::string& name) {
+  static const Kokkos::Timer total;
+  static Kokkos::Timer silence;
+  if (silence.seconds() < 5) return;
+  silence.reset();
+  std::cerr << "[" << static_cast<long>(total.seconds()) << " s] " << name << '\n';
+}
+
 void set_up(Run& run, test::Rig& rig, const Row& row, const Factory& make) {
   release_unused();
   run = {.workload = nullptr, .bytes_before = static_cast<double>(rig.bytes_in_use())};
@@ -66,9 +75,11 @@ void describe_platforms() {
 
 void add(const char* backend, test::Rig& rig, const Row& row, const std::string& variant,
          const Factory& make) {
-  const auto body = [&rig, row, make, run = std::make_shared<Run>()](benchmark::State& state) {
+  const std::string name = std::string(backend) + '/' + row.work + '/' + variant;
+  const auto body = [&rig, row, make, name,
+                     run = std::make_shared<Run>()](benchmark::State& state) {
     const int thread = state.thread_index();
-    if (thread == 0) set_up(*run, rig, row, make);
+    if (thread == 0) show_progress(name), set_up(*run, rig, row, make);
     long items = 0;
     while (state.KeepRunning()) {
       const long done = run->workload->run(thread, row.batch);
@@ -78,7 +89,6 @@ void add(const char* backend, test::Rig& rig, const Row& row, const std::string&
     state.SetItemsProcessed(items);
     if (thread == 0) take_down(state, *run, rig);
   };
-  const std::string name = std::string(backend) + '/' + row.work + '/' + variant;
   auto* registered = benchmark::RegisterBenchmark(name.c_str(), body)->Threads(row.threads);
   row.self_timed ? registered->UseManualTime()->Iterations(1) : registered->UseRealTime();
 }

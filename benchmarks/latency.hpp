@@ -20,6 +20,8 @@ class Background {
           do {
             spinner.launch(turns);
             spinner.fence();
+            // A stock host fence needs the lock that a kernel holds, and would never get it.
+            std::this_thread::sleep_for(std::chrono::microseconds(20));
           } while (repeat && !stop.stop_requested());
         }) {
     m_started.wait();
