@@ -19,7 +19,7 @@ def main() -> int:
         parser.error("the chart's name must end in .svg")  # or a slip would overwrite results
     try:
         platforms = [platform for path in arguments.files for platform in read(path)]
-        print(report(platforms))
+        sys.stdout.buffer.write(f"{report(platforms)}\n".encode())
         if arguments.chart:
             arguments.chart.write_text(chart(platforms), encoding="utf-8")
     except (BadResults, OSError) as error:
