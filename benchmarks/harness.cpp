@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <latch>
 
 namespace tether::bench {
 namespace {
@@ -11,6 +12,7 @@ bool g_all_correct = true;
 /// What the threads of one run share. The first thread sets it up and takes it down.
 struct Run {
   std::unique_ptr<Workload> workload;
+  std::unique_ptr<std::latch> finished;
   double bytes_before = 0;
   double peak_bytes = 0;
   double cold_seconds = 0;
@@ -27,7 +29,9 @@ void show_progress(const std::string& name) {
 
 void set_up(Run& run, test::Rig& rig, const Row& row, const Factory& make) {
   release_unused();
-  run = {.workload = nullptr, .bytes_before = static_cast<double>(rig.bytes_in_use())};
+  run = {.workload = nullptr,
+         .finished = std::make_unique<std::latch>(row.threads),
+         .bytes_before = static_cast<double>(rig.bytes_in_use())};
   run.workload = make();
   Kokkos::fence();
   const Kokkos::Timer timer;
@@ -81,8 +85,10 @@ void add(const char* backend, test::Rig& rig, const Row& row, const std::string&
     const int thread = state.thread_index();
     if (thread == 0) show_progress(name), set_up(*run, rig, row, make);
     long items = 0;
-    while (state.KeepRunning()) {
+    for (auto left = state.max_iterations; state.KeepRunning();) {
       const long done = run->workload->run(thread, row.batch);
+      // Google Benchmark averages the threads' times, which would reward an unfair schedule.
+      if (--left == 0) run->finished->arrive_and_wait();
       items += row.self_timed ? 1 : done;
       if (row.self_timed) state.SetIterationTime(run->workload->seconds.value_or(0));
     }

@@ -47,7 +47,8 @@ void* EventState::native() {
 
 void EventState::settle(const StreamState& stream) noexcept {
   // By address: without stream ids, each wrap of a stream has a state of its own.
-  if (m_stream && m_stream->native() == stream.native()) retire();
+  // The null streams of all devices share one.
+  if (m_stream && m_stream->native() == stream.native() && device() == stream.device()) retire();
 }
 
 void EventState::retire() noexcept {

@@ -76,6 +76,18 @@ TEST_F(Devices, WaitForCrossesDevices) {
   EXPECT_TRUE(work.done());
 }
 
+TEST(AmdDevices, DetachSettlesOnlyItsOwnDevicesNullStream) {
+  Ledger::current = {}, Machine::caller = {};
+  Machine machine({.amd = true});
+  const test::Sandbox sandbox{detail::Settings{}};
+  const Instance<Sim> leaving{StreamRef<Sim>{nullptr, 0}};
+  const Instance<Sim> staying{StreamRef<Sim>{nullptr, 1}};
+  machine.submit(machine.find(nullptr, 1), {});
+  const auto event = staying.record();
+  leaving.detach();
+  EXPECT_FALSE(event.done());
+}
+
 TEST_F(Devices, MixingThemIsNamed) {
   const auto pool = Pool<Sim>::create({.device = 1});
   const auto first = Instance<Sim>::create();
