@@ -158,13 +158,14 @@ TEST_F(Devices, AMixedTraceReservesLittleMoreThanItNeeds) {
   const auto parts = partition<Sim>(4);
   for (const auto& part : parts) part.fence();
   std::mt19937 random(1);
-  std::vector<Workspace<Sim>> live(32);
+  std::vector<Workspace<Sim>> live(16);
   std::size_t needed = 0;
-  for (int i = 0; i < 3000; ++i) {
+  for (int i = 0; i < 10000; ++i) {
     auto& slot = live[random() % live.size()] = {};
     const std::size_t low = std::size_t{256} << (random() % 20);
     const std::size_t bytes = low + (random() % low);
     slot = parts[random() % parts.size()].workspace(bytes);
+    if (random() % 2 == 0) slot.used_on(parts[0]);
     needed = std::max(needed, stats().bytes_in_use + stats().bytes_pending);
   }
   EXPECT_LE(stats().peak_bytes_reserved, needed * 13 / 10);
