@@ -98,7 +98,7 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
   return recover(request, size);
 }
 
-/// Waits for work, oldest first, while at least `pending` bytes are pending.
+/// Waits for work while at least `pending` bytes are pending.
 Block* PoolState::wait_for_free(const Request& request, std::size_t size, std::size_t pending,
                                 const char* label) {
   const auto too_much = [&] {
