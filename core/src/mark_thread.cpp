@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "late_errors.hpp"
+
 namespace tether::detail {
 
 MarkThread::MarkThread(Driver& driver, CaptureGate& gate, int device)
@@ -29,6 +31,8 @@ void MarkThread::stop() noexcept {
     m_changed.notify_all();
   }
   if (m_thread.joinable()) m_thread.join();
+  // No later poll would throw it.
+  if (m_error) LateErrors::report("waiting for the device", std::exchange(m_error, nullptr));
 }
 
 void MarkThread::run() {

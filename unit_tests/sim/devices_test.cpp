@@ -2,6 +2,7 @@
 
 #include <random>
 #include <tether/tether.hpp>
+#include <thread>
 
 #include "../support/backends.hpp"
 #include "../support/sandbox.hpp"
@@ -86,6 +87,22 @@ TEST(AmdDevices, DetachSettlesOnlyItsOwnDevicesNullStream) {
   const auto event = staying.record();
   leaving.detach();
   EXPECT_FALSE(event.done());
+}
+
+TEST(AmdDevices, FinalizeReportsAFaultOfTheMarkThreadThatNobodyPolled) {
+  Ledger::current = {}, Machine::caller = {};
+  Machine machine({.amd = true, .thread_marks = true});
+  test::Sandbox sandbox{detail::Settings{}};
+  const Instance<Sim> instance{StreamRef<Sim>{nullptr, 0}};
+  std::unique_lock lock(machine.mutex);  // holds the thread back until the fault is set
+  instance.keep_alive(0);
+  Ledger::current.failing_call = Ledger::current.calls;
+  while (Ledger::current.failed.empty()) lock.unlock(), std::this_thread::yield(), lock.lock();
+  lock.unlock();
+  sandbox.finalize();
+  const auto errors = sandbox.take_errors();
+  ASSERT_EQ(errors.size(), 1U);
+  EXPECT_MENTIONS(errors[0], "simSetDevice");
 }
 
 TEST_F(Devices, MixingThemIsNamed) {
