@@ -1,7 +1,8 @@
 # The lifetime logic. It sees neither Kokkos nor a vendor's header, and the build holds it to that.
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/kokkos/[^/]*$")
 add_library(tether_core OBJECT ${sources})
-target_include_directories(tether_core PRIVATE include "${PROJECT_BINARY_DIR}/include")
+target_include_directories(tether_core PRIVATE include src "${PROJECT_BINARY_DIR}/include")
 target_compile_features(tether_core PRIVATE cxx_std_20)
 set_target_properties(tether_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

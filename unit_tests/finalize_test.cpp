@@ -2,7 +2,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "settings.hpp"
+#include "base/settings.hpp"
 #include "support/fixture.hpp"
 
 namespace tether::test {

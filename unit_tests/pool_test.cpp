@@ -2,7 +2,7 @@
 #include <cmath>
 #include <random>
 
-#include "settings.hpp"
+#include "base/settings.hpp"
 #include "support/fixture.hpp"
 
 namespace tether::test {

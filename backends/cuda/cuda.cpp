@@ -11,7 +11,7 @@
 #include "../gpu/gpu_driver.hpp"
 
 #ifdef KOKKOS_ENABLE_CUDA
-#include <tether/kokkos/gpu_space.hpp>
+#include "kokkos/gpu_space.hpp"
 TETHER_EXPOSE_SPACE(Kokkos::Cuda);
 #endif
 

@@ -13,7 +13,7 @@
 #include "../gpu/gpu_driver.hpp"
 
 #ifdef KOKKOS_ENABLE_HIP
-#include <tether/kokkos/gpu_space.hpp>
+#include "kokkos/gpu_space.hpp"
 TETHER_EXPOSE_SPACE(Kokkos::HIP);
 #endif
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <mutex>
-#include <tether/kokkos/host_space.hpp>
+#include <tether/host/space.hpp>
 #include <vector>
 
 #include "queue.hpp"

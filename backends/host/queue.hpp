@@ -7,7 +7,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <tether/detail/host_task.hpp>
+#include <tether/host/task.hpp>
 #include <thread>
 #include <vector>
 

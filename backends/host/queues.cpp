@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <string>
 #include <tether/error.hpp>
-#include <tether/kokkos/host_space.hpp>
+#include <tether/host/space.hpp>
 #include <utility>
 
 #include "kernel_spaces.hpp"
 #include "kokkos/lifecycle.hpp"
-#include "registry.hpp"
+#include "runtime/registry.hpp"
 
 namespace tether::host {
 

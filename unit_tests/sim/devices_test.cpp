@@ -7,7 +7,7 @@
 #include "../support/backends.hpp"
 #include "../support/sandbox.hpp"
 #include "backend.hpp"
-#include "settings.hpp"
+#include "base/settings.hpp"
 
 namespace tether::sim {
 namespace {

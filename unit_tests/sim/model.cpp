@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "../support/sandbox.hpp"
-#include "settings.hpp"
+#include "base/settings.hpp"
 #include "user.hpp"
 
 namespace tether::sim {

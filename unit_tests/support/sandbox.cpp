@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "registry.hpp"
+#include "runtime/registry.hpp"
 
 namespace tether::test {
 

@@ -1,4 +1,4 @@
-#include "lifecycle.hpp"
+#include "kokkos/lifecycle.hpp"
 
 #include <Kokkos_Core.hpp>
 #include <atomic>

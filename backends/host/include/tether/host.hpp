@@ -4,7 +4,7 @@
 #include <memory>
 #include <tether/backend.hpp>
 #include <tether/detail/instance_state.hpp>
-#include <tether/kokkos/host_space.hpp>
+#include <tether/host/space.hpp>
 
 namespace tether {
 
@@ -53,7 +53,7 @@ struct Host {
 }  // namespace tether
 
 // Last, since they build on the class above.
-#include <tether/kokkos/host_algorithms.hpp>
-#include <tether/kokkos/host_copy.hpp>
-#include <tether/kokkos/host_dispatch.hpp>
-#include <tether/kokkos/host_partition.hpp>
+#include <tether/host/algorithms.hpp>
+#include <tether/host/copy.hpp>
+#include <tether/host/dispatch.hpp>
+#include <tether/host/partition.hpp>

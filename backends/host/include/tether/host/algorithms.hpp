@@ -1,0 +1,71 @@
+#pragma once
+
+// What Kokkos's sort, ScatterView and random pools ask of an execution space. Declarations stand
+// in for their headers, which are slow to compile.
+
+#include <atomic>
+#include <tether/host/space.hpp>
+#include <thread>
+#include <type_traits>
+
+namespace Kokkos::Experimental {
+struct ScatterNonDuplicated;
+struct ScatterAtomic;
+}  // namespace Kokkos::Experimental
+
+namespace Kokkos::Impl::Experimental {
+
+template <class Space>
+struct DefaultDuplication;
+template <class Space, class Duplication>
+struct DefaultContribution;
+
+// Duplicates would need a UniqueToken.
+template <>
+struct DefaultDuplication<tether::HostExecutionSpace> {
+  using type = Kokkos::Experimental::ScatterNonDuplicated;
+};
+template <>
+struct DefaultContribution<tether::HostExecutionSpace, Kokkos::Experimental::ScatterNonDuplicated> {
+  using type = Kokkos::Experimental::ScatterAtomic;
+};
+
+}  // namespace Kokkos::Impl::Experimental
+
+namespace tether::detail::kokkos {
+
+/// Instances share thread numbers, so a thread locks its generator, as on a GPU.
+struct LockedGenerators {
+  template <class Locks>
+  static int get_state_idx(const Locks& locks) {
+    for (auto turn = static_cast<int>(KernelSpace::impl_hardware_thread_id());; ++turn) {
+      turn %= locks.extent_int(0);
+      if (std::atomic_ref(locks.access(turn, 0)).exchange(1) == 0) return turn;
+      std::this_thread::yield();
+    }
+  }
+};
+
+}  // namespace tether::detail::kokkos
+
+namespace Kokkos::Impl {
+
+template <class Device>
+struct Random_UniqueIndex;
+
+#if KOKKOS_VERSION >= 40000
+template <class Memory>
+struct Random_UniqueIndex<Device<tether::HostExecutionSpace, Memory>>
+    : tether::detail::kokkos::LockedGenerators {};
+
+// The other way, made for GPUs, bins by floating-point keys and takes no comparator.
+template <class Space>
+struct better_off_calling_std_sort;
+template <>
+struct better_off_calling_std_sort<tether::HostExecutionSpace> : std::true_type {};
+#else
+template <>
+struct Random_UniqueIndex<tether::HostExecutionSpace> : tether::detail::kokkos::LockedGenerators {};
+#endif
+
+}  // namespace Kokkos::Impl

@@ -1,0 +1,48 @@
+#pragma once
+
+// Contiguous copies and zeroing on the host space.
+
+#include <cstddef>
+#include <tether/host/space.hpp>
+#include <tether/kokkos/space_traits.hpp>
+
+namespace tether::detail::kokkos {
+
+/// Queues a memcpy, or with a null `from` a zeroing.
+void queue_copy(host::Queue* queue, void* to, const void* from, std::size_t bytes);
+
+struct QueuedCopy {
+  QueuedCopy(void* to, const void* from, std::size_t bytes) {
+    queue_copy(nullptr, to, from, bytes);
+  }
+  QueuedCopy(const HostExecutionSpace& space, void* to, const void* from, std::size_t bytes) {
+    queue_copy(space.impl_queue(), to, from, bytes);
+  }
+};
+
+template <>
+struct CopyBetweenOwnSpaces<Kokkos::HostSpace, Kokkos::HostSpace, HostExecutionSpace> : QueuedCopy {
+  using QueuedCopy::QueuedCopy;
+};
+
+}  // namespace tether::detail::kokkos
+
+// A queued copy holds no View. Kokkos 3 frees HostSpace memory without a fence, so there a copy
+// that involves such memory stays Kokkos's own, which waits.
+#if KOKKOS_VERSION >= 40000
+template <>
+struct Kokkos::Impl::DeepCopy<Kokkos::HostSpace, Kokkos::HostSpace, tether::HostExecutionSpace>
+    : tether::detail::kokkos::QueuedCopy {
+  using QueuedCopy::QueuedCopy;
+};
+#endif
+
+// Earlier versions zero with a kernel.
+#if KOKKOS_VERSION >= 40500
+template <>
+struct Kokkos::Impl::ZeroMemset<tether::HostExecutionSpace> {
+  ZeroMemset(const tether::HostExecutionSpace& space, void* to, std::size_t bytes) {
+    tether::detail::kokkos::queue_copy(space.impl_queue(), to, nullptr, bytes);
+  }
+};
+#endif

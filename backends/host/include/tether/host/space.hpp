@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <tether/detail/instance_state.hpp>
+#include <tether/host/task.hpp>
+#include <tether/kokkos/tools.hpp>
+#include <tether/kokkos/version.hpp>
+
+namespace tether {
+
+struct Host;
+
+namespace host {
+class Queue;
+struct Event;
+struct Pool;
+}  // namespace host
+
+namespace detail::kokkos {
+
+// The Kokkos back end that runs the kernels. It must have independent instances, or no state.
+#if defined(KOKKOS_ENABLE_OPENMP) && KOKKOS_VERSION >= 40000
+using KernelSpace = Kokkos::OpenMP;
+inline constexpr bool has_host_threads = true;
+inline KernelSpace make_kernel_space(int threads) { return KernelSpace(threads); }
+#elif defined(KOKKOS_ENABLE_SERIAL)
+using KernelSpace = Kokkos::Serial;
+inline constexpr bool has_host_threads = false;
+inline KernelSpace make_kernel_space(int /*threads*/) {
+#if KOKKOS_VERSION >= 40000
+  return KernelSpace(Kokkos::NewInstance{});
+#else
+  return {};
+#endif
+}
+#else
+#error "Tether's host back end needs a Kokkos with Kokkos_ENABLE_SERIAL or Kokkos_ENABLE_OPENMP."
+#endif
+
+}  // namespace detail::kokkos
+
+namespace detail {
+
+// In these, a null queue stands for the calling thread.
+void submit(host::Queue* queue, std::unique_ptr<HostTask> task);
+/// Without `may_throw`, a kernel's exception stays for the next fence.
+void synchronize(host::Queue* queue, bool may_throw);
+kokkos::KernelSpace kernel_space(host::Queue* queue);
+int thread_count(const host::Queue* queue);
+
+}  // namespace detail
+
+/// An asynchronous Kokkos execution space on the host, from Instance<Host>::space().
+/// A default-constructed one runs its work at once, on the caller.
+class HostExecutionSpace {
+ public:
+  using execution_space = HostExecutionSpace;
+  using memory_space = Kokkos::HostSpace;
+  using device_type = Kokkos::Device<execution_space, memory_space>;
+  using size_type = memory_space::size_type;
+  using array_layout = Kokkos::LayoutRight;
+  using scratch_memory_space = detail::kokkos::KernelSpace::scratch_memory_space;
+
+  HostExecutionSpace() = default;
+
+  /// Waits for the queued work, and rethrows the first exception that it threw.
+  void fence(const std::string& label = "Tether::HostExecutionSpace::fence") const {
+    const detail::kokkos::FenceEvent event(label.c_str(), impl_instance_id());
+    detail::synchronize(impl_queue(), detail::kokkos::fence_may_throw(label));
+  }
+
+#if KOKKOS_VERSION >= 40000
+  int concurrency() const { return detail::thread_count(impl_queue()); }
+#else
+  static int concurrency() { return 1; }
+  static bool in_parallel() { return false; }
+#endif
+#if KOKKOS_VERSION < 50000
+  static bool impl_is_initialized() { return Kokkos::is_initialized(); }
+#endif
+
+  static const char* name() { return "Tether::Host"; }
+  void print_configuration(std::ostream& out, bool /*verbose*/ = false) const {
+    tether::print_configuration(out);
+  }
+
+  friend bool operator==(const HostExecutionSpace& a, const HostExecutionSpace& b) noexcept {
+    return a.impl_queue() == b.impl_queue();
+  }
+
+  /// Null after finalize too: a surviving View may still run its elements' destructors.
+  host::Queue* impl_queue() const noexcept {
+    const bool alive = m_instance && m_instance->usable();
+    return alive ? static_cast<host::Queue*>(m_instance->stream().native()) : nullptr;
+  }
+  std::uint32_t impl_instance_id() const noexcept {
+    // No instance counts as the last id, since 0 would mean all of them.
+    return detail::kokkos::tools_instance_id(m_instance ? m_instance->id() : (1U << 17U) - 1);
+  }
+
+ private:
+  friend struct Host;
+  explicit HostExecutionSpace(detail::InstanceState& instance) noexcept : m_instance(instance) {}
+
+  detail::Ref<detail::InstanceState> m_instance;
+};
+
+}  // namespace tether
+
+template <>
+struct Kokkos::Tools::Experimental::DeviceTypeTraits<tether::HostExecutionSpace> {
+  static constexpr DeviceType id = DeviceType::Unknown;
+  static int device_id(const tether::HostExecutionSpace& /*space*/) { return 0; }
+};

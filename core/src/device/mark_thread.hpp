@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <tether/detail/driver.hpp>
+#include <thread>
+
+#include "device/capture_gate.hpp"
+
+namespace tether::detail {
+
+/// Marks for a driver that cannot record them: a thread waits in a device synchronize.
+class MarkThread {
+ public:
+  MarkThread(Driver& driver, CaptureGate& gate, int device);
+  ~MarkThread() { stop(); }
+  MarkThread(const MarkThread&) = delete;
+  MarkThread& operator=(const MarkThread&) = delete;
+
+  /// Returns a ticket for all work submitted so far.
+  std::uint64_t request();
+  /// Throws what the synchronize threw; the thread then tries again.
+  bool done(std::uint64_t ticket, bool block);
+  void stop() noexcept;
+
+ private:
+  void run();
+
+  Driver& m_driver;
+  CaptureGate& m_gate;
+  int m_device;
+  std::mutex m_mutex;
+  std::condition_variable m_changed;
+  std::uint64_t m_requested = 0;
+  std::uint64_t m_completed = 0;
+  std::exception_ptr m_error;
+  bool m_stopping = false;
+  std::thread m_thread;
+};
+
+}  // namespace tether::detail

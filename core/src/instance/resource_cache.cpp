@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <tether/detail/resource_cache.hpp>
+#include <tether/error.hpp>
+
+#include "runtime/runtime.hpp"
+
+namespace tether::detail {
+
+Resource::Resource(Runtime& runtime, StreamState& stream, const Recipe& recipe, const Where& where)
+    : Object(runtime, Kind::resource, stream.device(), where),
+      m_stream(stream),
+      m_type(recipe.type),
+      m_hash(recipe.hash),
+      m_key(recipe.copy_key()) {}
+
+Wait Resource::wait() const noexcept {
+  return m_shared.load(std::memory_order_relaxed) ? Wait{.needed = true}
+                                                  : m_stream->wait_for_own_work();
+}
+
+void Resource::retire() noexcept {
+  // Libraries destroy their handles on the current device.
+  destroy_on(runtime().driver, device(), "destroying a cached resource", [&] { m_value.reset(); });
+  m_value.reset();
+  m_key.reset();
+}
+
+Ref<Resource> ResourceCache::get(StreamState& stream, const Recipe& recipe, bool may_make,
+                                 const Where& where) {
+  while (true) {
+    std::uint64_t version = 0;
+    if (Ref<Resource> found = find(recipe, version)) {
+      if (found->m_making.load() && found->m_maker == std::this_thread::get_id()) {
+        fail("tether::Instance::cached", "make() asked for its own key. Use another key inside it");
+      }
+      found->m_making.wait(true);
+      if (found->m_value) return found;
+      continue;  // the other thread's make() threw
+    }
+    if (!may_make) return {};
+    Ref<Resource> resource = stream.runtime().make<Resource>(stream, recipe, where);
+    if (!insert(resource, version)) continue;
+    make(resource, recipe);
+    return resource;
+  }
+}
+
+Ref<Resource> ResourceCache::find(const Recipe& recipe, std::uint64_t& version) {
+  std::vector<Ref<Resource>> candidates;
+  std::unique_lock lock(m_mutex);
+  version = m_insertions;
+  for (const Ref<Resource>& entry : m_entries) {
+    if (entry->m_hash == recipe.hash && entry->m_type == recipe.type) candidates.push_back(entry);
+  }
+  lock.unlock();  // comparing keys is user code
+  for (const Ref<Resource>& candidate : candidates) {
+    if (!recipe.matches(*candidate->m_key)) continue;
+    lock.lock();
+    const auto entry = std::ranges::find(m_entries, candidate);
+    if (entry != m_entries.end()) std::rotate(entry, entry + 1, m_entries.end());
+    return candidate;
+  }
+  return {};
+}
+
+/// Fails if another thread has inserted since `version`, perhaps the same key.
+bool ResourceCache::insert(const Ref<Resource>& resource, std::uint64_t version) {
+  const std::lock_guard lock(m_mutex);
+  if (m_insertions != version) return false;
+  ++m_insertions;
+  if (m_entries.size() == capacity) m_entries.erase(m_entries.begin());
+  m_entries.push_back(resource);
+  return true;
+}
+
+void ResourceCache::make(const Ref<Resource>& resource, const Recipe& recipe) {
+  const auto finish = [&] {
+    resource->m_making = false;
+    resource->m_making.notify_all();
+  };
+  try {
+    const DeviceScope scope(resource->runtime().driver, resource->device());
+    resource->m_value = recipe.make();
+  } catch (...) {
+    const std::lock_guard lock(m_mutex);
+    std::erase(m_entries, resource);
+    finish();
+    throw;
+  }
+  finish();
+}
+
+void ResourceCache::clear() noexcept {
+  const std::lock_guard lock(m_mutex);
+  m_entries.clear();
+}
+
+void ResourceCache::release_unused() noexcept {
+  const std::lock_guard lock(m_mutex);
+  std::erase_if(m_entries, [](const Ref<Resource>& entry) { return entry->holders() == 1; });
+}
+
+}  // namespace tether::detail
