@@ -5,7 +5,7 @@ if(NOT benchmark_FOUND)
 endif()
 
 add_library(tether_bench_harness OBJECT harness.cpp)
-target_link_libraries(tether_bench_harness PUBLIC tether_rig benchmark::benchmark)
+target_link_libraries(tether_bench_harness PUBLIC tether_native_api benchmark::benchmark)
 
 foreach(name bench soak)
   add_executable(tether_${name} ${name}.cpp)

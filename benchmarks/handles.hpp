@@ -36,7 +36,7 @@ class MakeAndDrop final : public Workload {
 /// `prepare()` returns the function to repeat.
 template <class B, class Prepare>
 void add_cycle(const Row& row, const std::string& variant, const Prepare& prepare) {
-  add(B::name, test::rig<B>(), row, variant,
+  add(B::name, test::native_api<B>(), row, variant,
       [=] { return std::make_unique<MakeAndDrop<decltype(prepare())>>(prepare()); });
 }
 
@@ -82,11 +82,11 @@ void add_workspace_rows(const Row& row) {
     return [parts = partition<B>(row.threads)](int thread) { return parts[thread].workspace(MiB); };
   });
   add_cycle<B>(row, std::is_same_v<B, Host> ? "malloc" : "malloc_async", [streams] {
-    test::Rig& rig = test::rig<B>();
-    return [&rig, own = streams(), cache = rig.keep_async_memory()](int thread) {
+    test::NativeApi& api = test::native_api<B>();
+    return [&api, own = streams(), cache = api.keep_async_memory()](int thread) {
       void* stream = (*own)[thread].get();
-      return freed_by(rig.allocate_async(stream, MiB),
-                      [&rig, stream](void* data) { rig.free_async(stream, data); });
+      return freed_by(api.allocate_async(stream, MiB),
+                      [&api, stream](void* data) { api.free_async(stream, data); });
     };
   });
 #ifdef TETHER_BENCH_RMM

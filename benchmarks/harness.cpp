@@ -27,11 +27,11 @@ void show_progress(const std::string& name) {
   std::cerr << "[" << static_cast<long>(total.seconds()) << " s] " << name << '\n';
 }
 
-void set_up(Run& run, test::Rig& rig, const Row& row, const Factory& make) {
+void set_up(Run& run, test::NativeApi& api, const Row& row, const Factory& make) {
   release_unused();
   run = {.workload = nullptr,
          .finished = std::make_unique<std::latch>(row.threads),
-         .bytes_before = static_cast<double>(rig.bytes_in_use())};
+         .bytes_before = static_cast<double>(api.bytes_in_use())};
   run.workload = make();
   Kokkos::fence();
   const Kokkos::Timer timer;
@@ -41,10 +41,10 @@ void set_up(Run& run, test::Rig& rig, const Row& row, const Factory& make) {
   for (int thread = 0; thread < row.threads; ++thread) run.workload->run(thread, row.batch);
 }
 
-void take_down(benchmark::State& state, Run& run, test::Rig& rig) {
+void take_down(benchmark::State& state, Run& run, test::NativeApi& api) {
   const auto sample = [&] {
     run.peak_bytes =
-        std::max(run.peak_bytes, static_cast<double>(rig.bytes_in_use()) - run.bytes_before);
+        std::max(run.peak_bytes, static_cast<double>(api.bytes_in_use()) - run.bytes_before);
   };
   run.workload->at_peak = sample;
   run.workload->run(0, 1);
@@ -66,7 +66,7 @@ void describe_platforms() {
   benchmark::AddCustomContext("compiler", __VERSION__);
   for_each_backend([]<class B>(B /*backend*/) {
     const std::string name = B::name;
-    benchmark::AddCustomContext("device_" + name, test::rig<B>().device_name());
+    benchmark::AddCustomContext("device_" + name, test::native_api<B>().device_name());
     const Kokkos::Timer timer;
     const auto instance = Instance<B>::create();
     instance.workspace(MiB);
@@ -77,13 +77,13 @@ void describe_platforms() {
 
 }  // namespace
 
-void add(const char* backend, test::Rig& rig, const Row& row, const std::string& variant,
+void add(const char* backend, test::NativeApi& api, const Row& row, const std::string& variant,
          const Factory& make) {
   const std::string name = std::string(backend) + '/' + row.work + '/' + variant;
-  const auto body = [&rig, row, make, name,
+  const auto body = [&api, row, make, name,
                      run = std::make_shared<Run>()](benchmark::State& state) {
     const int thread = state.thread_index();
-    if (thread == 0) show_progress(name), set_up(*run, rig, row, make);
+    if (thread == 0) show_progress(name), set_up(*run, api, row, make);
     long items = 0;
     for (auto left = state.max_iterations; state.KeepRunning();) {
       const long done = run->workload->run(thread, row.batch);
@@ -93,7 +93,7 @@ void add(const char* backend, test::Rig& rig, const Row& row, const std::string&
       if (row.self_timed) state.SetIterationTime(run->workload->seconds.value_or(0));
     }
     state.SetItemsProcessed(items);
-    if (thread == 0) take_down(state, *run, rig);
+    if (thread == 0) take_down(state, *run, api);
   };
   auto* registered = benchmark::RegisterBenchmark(name.c_str(), body)->Threads(row.threads);
   row.self_timed ? registered->UseManualTime()->Iterations(1) : registered->UseRealTime();

@@ -9,7 +9,7 @@
 #include <tether/tether.hpp>
 #include <vector>
 
-#include "rig.hpp"
+#include "native_api.hpp"
 
 namespace tether::bench {
 
@@ -47,19 +47,19 @@ struct Row {
 using Factory = std::function<std::unique_ptr<Workload>()>;
 
 /// Registers "backend/work/variant".
-void add(const char* backend, test::Rig& rig, const Row& row, const std::string& variant,
+void add(const char* backend, test::NativeApi& api, const Row& row, const std::string& variant,
          const Factory& make);
 
 template <class B, class W, class... Args>
 void add(const Row& row, const std::string& variant, Args... args) {
-  add(B::name, test::rig<B>(), row, variant, [=] { return std::make_unique<W>(args...); });
+  add(B::name, test::native_api<B>(), row, variant, [=] { return std::make_unique<W>(args...); });
 }
 
 /// Calls `visit` with each back end of this build that has a device here.
 template <class Visit>
 void for_each_backend(const Visit& visit) {
   const auto if_present = [&]<class B>(B backend) {
-    if (test::rig<B>().missing().empty()) visit(backend);
+    if (test::native_api<B>().missing().empty()) visit(backend);
   };
   if_present(Host{});
 #ifdef TETHER_ENABLE_CUDA
@@ -75,14 +75,14 @@ template <class B>
 class NativeStream {
  public:
   NativeStream() = default;
-  ~NativeStream() { test::rig<B>().destroy_stream(m_stream); }
+  ~NativeStream() { test::native_api<B>().destroy_stream(m_stream); }
   NativeStream(const NativeStream&) = delete;
   NativeStream& operator=(const NativeStream&) = delete;
 
   typename B::native_stream get() const { return static_cast<typename B::native_stream>(m_stream); }
 
  private:
-  void* m_stream = test::rig<B>().create_stream(0);
+  void* m_stream = test::native_api<B>().create_stream(0);
 };
 
 /// Adds the hardware and versions to the results, runs the benchmarks, and returns an exit code.

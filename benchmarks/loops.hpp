@@ -18,11 +18,12 @@ class Steps final : public Workload {
   Steps(std::size_t bytes, int instances, int threads, Temporary kind)
       : m_length(bytes / sizeof(double)), m_threads(threads) {
     for (int i = 0; i < std::max(instances, threads); ++i) {
-      const auto exec = i < instances ? Side::create() : m_lanes[i % instances].exec;
-      Lane& lane = m_lanes.emplace_back(Lane{exec, filled<Side>(exec, m_length, 0), {}, {}, 0});
-      if (kind == Temporary::preallocated) lane.buffer = filled<Side>(exec, m_length, 0);
+      const auto exec = i < instances ? Side::create() : m_workers[i % instances].exec;
+      Worker& worker =
+          m_workers.emplace_back(Worker{exec, filled<Side>(exec, m_length, 0), {}, {}, 0});
+      if (kind == Temporary::preallocated) worker.buffer = filled<Side>(exec, m_length, 0);
       if constexpr (std::is_same_v<Side, WithTether<B>>) {
-        if (kind == Temporary::workspace) lane.instance = Instance<B>::of(exec);
+        if (kind == Temporary::workspace) worker.instance = Instance<B>::of(exec);
       }
     }
   }
@@ -30,19 +31,19 @@ class Steps final : public Workload {
   long run(int thread, long count) override {
     long done = 0;
     while (done < count) {
-      for (std::size_t i = thread; i < m_lanes.size(); i += m_threads, ++done) step(m_lanes[i]);
+      for (std::size_t i = thread; i < m_workers.size(); i += m_threads, ++done) step(m_workers[i]);
     }
-    for (std::size_t i = thread; i < m_lanes.size(); i += m_threads) m_lanes[i].exec.fence();
+    for (std::size_t i = thread; i < m_workers.size(); i += m_threads) m_workers[i].exec.fence();
     return done;
   }
 
   bool correct() override {
-    return std::ranges::all_of(m_lanes, [](const Lane& lane) {
-      return all_equal<Side>(lane.exec, lane.state, static_cast<double>(lane.steps));
+    return std::ranges::all_of(m_workers, [](const Worker& worker) {
+      return all_equal<Side>(worker.exec, worker.state, static_cast<double>(worker.steps));
     });
   }
 
-  struct alignas(64) Lane {
+  struct alignas(64) Worker {
     typename Side::Exec exec;
     Array<Side> state;
     Array<Side> buffer;
@@ -50,26 +51,26 @@ class Steps final : public Workload {
     long steps;
   };
 
-  void step(Lane& lane) const {
-    if (lane.buffer.size() != 0) return step(lane, lane.buffer);
-    if (!lane.instance.valid()) return step(lane, uninitialised<Side>(lane.exec, m_length));
-    const Workspace<B> scratch = lane.instance.workspace(m_length * sizeof(double));
-    step(lane, Array<Side>(static_cast<double*>(scratch.data()), m_length));
+  void step(Worker& worker) const {
+    if (worker.buffer.size() != 0) return step(worker, worker.buffer);
+    if (!worker.instance.valid()) return step(worker, uninitialised<Side>(worker.exec, m_length));
+    const Workspace<B> scratch = worker.instance.workspace(m_length * sizeof(double));
+    step(worker, Array<Side>(static_cast<double*>(scratch.data()), m_length));
   }
 
-  void step(Lane& lane, const Array<Side>& t) const {
-    const Range<Side> range(lane.exec, 0, m_length);
-    const Array<Side> x = lane.state;
+  void step(Worker& worker, const Array<Side>& t) const {
+    const Range<Side> range(worker.exec, 0, m_length);
+    const Array<Side> x = worker.state;
     Kokkos::parallel_for(range, KOKKOS_LAMBDA(std::size_t i) { t(i) = 2 * x(i); });
     Kokkos::parallel_for(range, KOKKOS_LAMBDA(std::size_t i) { x(i) = (0.5 * t(i)) + 1; });
-    ++lane.steps;
+    ++worker.steps;
     note_peak();
   }
 
  private:
   std::size_t m_length;
   std::size_t m_threads;
-  std::vector<Lane> m_lanes;
+  std::vector<Worker> m_workers;
 };
 
 /// Each problem allocates, sorts keys by counting and scanning, and reduces to check the order.

@@ -30,8 +30,8 @@ void watch_memory(State& state, const Step& step) {
       double& peak = state.counters[name + part].value;
       peak = std::max(peak, megabytes(bytes));
     };
-    keep_peak("heap", test::rig<Host>().bytes_in_use());
-    if (!std::is_same_v<B, Host>) keep_peak("device", test::rig<B>().bytes_in_use());
+    keep_peak("heap", test::native_api<Host>().bytes_in_use());
+    if (!std::is_same_v<B, Host>) keep_peak("device", test::native_api<B>().bytes_in_use());
   }
 }
 
@@ -94,8 +94,8 @@ void mixed_trace(State& state) {
                                                Kokkos::WithoutInitializing, "trace"),
                             bytes);
     }
-    test::rig<B>().fill(instance.native(), workspace.valid() ? workspace.data() : view.data(), 1,
-                        256);
+    test::native_api<B>().fill(instance.native(),
+                               workspace.valid() ? workspace.data() : view.data(), 1, 256);
     const PoolStats now = pool.stats();
     peak = std::max(peak, now.bytes_in_use + now.bytes_pending);
   }

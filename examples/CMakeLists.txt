@@ -17,7 +17,7 @@ endif()
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   tether_add_example(fft CUDA::cufft)
   tether_add_example(cub_thrust)
-  add_test(NAME Scenario1_fft COMMAND tether_fft)
+  add_test(NAME fft COMMAND tether_fft)
   add_test(NAME cub_thrust COMMAND tether_cub_thrust)
 endif()
 
@@ -26,12 +26,12 @@ find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_FOUND)
   tether_add_example(mpi_heat MPI::MPI_CXX)
   foreach(order mpi-first kokkos-first)
-    add_test(NAME Scenario22_${order} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2
+    add_test(NAME mpi_heat_${order} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2
                                               $<TARGET_FILE:tether_mpi_heat> ${order})
     # Open MPI otherwise refuses root, as in a container, and a machine with one core.
     set(open_mpi OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
                  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_btl=self,vader)
-    set_tests_properties(Scenario22_${order} PROPERTIES ENVIRONMENT "${open_mpi}" TIMEOUT 120)
+    set_tests_properties(mpi_heat_${order} PROPERTIES ENVIRONMENT "${open_mpi}" TIMEOUT 120)
   endforeach()
 else()
   message(STATUS "No MPI found: the MPI example is left out")

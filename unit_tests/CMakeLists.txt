@@ -5,7 +5,7 @@ string(REGEX REPLACE "-O[1-3s]" "" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RE
 add_compile_options(-Wno-missing-field-initializers)
 
 add_library(tether_test_support OBJECT support/gate.cpp support/sandbox.cpp)
-target_link_libraries(tether_test_support PUBLIC tether_rig GTest::gtest)
+target_link_libraries(tether_test_support PUBLIC tether_native_api GTest::gtest)
 target_include_directories(tether_test_support PUBLIC "${PROJECT_SOURCE_DIR}/core/src")
 
 function(tether_add_suite name)

@@ -20,8 +20,8 @@ template <class B>
 void transform(const Instance<B>& instance, int shape, int& made, unsigned char* out = nullptr) {
   const auto plan =
       instance.template cached<Plan<B>>(shape, [&] { return Plan<B>(instance, made); });
-  rig<B>().fill(instance.native(), plan->area.data(), 6, KiB);
-  if (out != nullptr) rig<B>().copy(instance.native(), out, plan->area.data(), KiB);
+  native_api<B>().fill(instance.native(), plan->area.data(), 6, KiB);
+  if (out != nullptr) native_api<B>().copy(instance.native(), out, plan->area.data(), KiB);
 }
 
 TYPED_TEST(Resources, AreMadeOncePerTypeAndKey) {
@@ -50,7 +50,7 @@ TYPED_TEST(Resources, AreFoundAgainWhenNoHandleWasHeldBetween) {
   this->api.destroy_stream(native);
 }
 
-TYPED_TEST(Resources, Scenario1_AHiddenWorkspaceOutlivesItsStream) {
+TYPED_TEST(Resources, AHiddenWorkspaceOutlivesItsStream) {
   const Results results(this->api, KiB);
   int made = 0;
   const auto native = this->new_stream();
@@ -62,7 +62,7 @@ TYPED_TEST(Resources, Scenario1_AHiddenWorkspaceOutlivesItsStream) {
   EXPECT_TRUE(results.all_are(6));
 }
 
-TYPED_TEST(Resources, Scenario21_TheCacheIsBoundedAndCanBeEmptied) {
+TYPED_TEST(Resources, TheCacheIsBoundedAndCanBeEmptied) {
   const auto instance = Instance<TypeParam>::create();
   int made = 0;
   for (int shape = 1; shape <= 200; ++shape) {

@@ -14,7 +14,7 @@ class Capture : public BackendTest<B> {
 };
 TYPED_TEST_SUITE(Capture, Backends);
 
-TYPED_TEST(Capture, Scenario17_DropsAndGuardedCallsOnOtherThreadsDoNotSpoilIt) {
+TYPED_TEST(Capture, DropsAndGuardedCallsOnOtherThreadsDoNotSpoilIt) {
   const Results results(this->api, KiB);
   const auto instance = Instance<TypeParam>::create();
   const auto data = instance.workspace(KiB);
@@ -48,7 +48,7 @@ TYPED_TEST(Capture, Scenario17_DropsAndGuardedCallsOnOtherThreadsDoNotSpoilIt) {
   EXPECT_TRUE(results.all_are(1));
 }
 
-TYPED_TEST(Capture, Scenario18_TheGraphKeepsWhatWasTakenForIt) {
+TYPED_TEST(Capture, TheGraphKeepsWhatWasTakenForIt) {
   const Results results(this->api, KiB);
   const auto instance = Instance<TypeParam>::create();
   Witness kept;

@@ -23,7 +23,7 @@ class DataSequence {
   int run() {
     for (int i = 0; i < steps; ++i) step();
     m_gate.reset();
-    while (!m_lanes.empty()) drop_lane();
+    while (!m_workers.empty()) drop_worker();
     release_unused();
     int wrong = 0;
     for (std::size_t i = 0; i < m_expected.size() * sample; ++i) {
@@ -33,77 +33,77 @@ class DataSequence {
   }
 
  private:
-  struct Lane {
+  struct Worker {
     Instance<B> instance;
     void* borrowed = nullptr;
     std::vector<std::pair<Workspace<B>, unsigned char>> buffers;
   };
 
   std::size_t below(std::size_t count) { return m_random() % count; }
-  Lane& any_lane() { return m_lanes[below(m_lanes.size())]; }
+  Worker& any_worker() { return m_workers[below(m_workers.size())]; }
 
   void step() {
-    if (m_lanes.size() < 2) return add_lane();
+    if (m_workers.size() < 2) return add_worker();
     switch (below(16)) {
-      case 0: return m_lanes.size() < 5 ? add_lane() : drop_lane();
-      case 1: return drop_lane();
+      case 0: return m_workers.size() < 5 ? add_worker() : drop_worker();
+      case 1: return drop_worker();
       case 2: return collect();
       case 3: return m_gate.reset(), release_unused();
       case 4:
-      case 5: m_gate.reset(), m_gate.emplace(m_api, any_lane().instance.native()); return;
-      case 6: return detach(any_lane());
+      case 5: m_gate.reset(), m_gate.emplace(m_api, any_worker().instance.native()); return;
+      case 6: return detach(any_worker());
       case 7:
       case 8:
       case 9:
-      case 10: return write(any_lane());
-      default: return read_and_drop(any_lane());
+      case 10: return write(any_worker());
+      default: return read_and_drop(any_worker());
     }
   }
 
-  void add_lane() {
+  void add_worker() {
     const std::size_t how = below(3);
-    if (how == 0) return m_lanes.push_back({Instance<B>::create(), nullptr, {}});
+    if (how == 0) return m_workers.push_back({Instance<B>::create(), nullptr, {}});
     const auto native = static_cast<typename B::native_stream>(m_api.create_stream(0));
-    if (how == 1) return m_lanes.push_back({Instance<B>{Stream<B>::adopt(native)}, nullptr, {}});
-    m_lanes.push_back({Instance<B>{StreamRef<B>{native}}, native, {}});
+    if (how == 1) return m_workers.push_back({Instance<B>{Stream<B>::adopt(native)}, nullptr, {}});
+    m_workers.push_back({Instance<B>{StreamRef<B>{native}}, native, {}});
   }
 
-  void detach(Lane& lane) {
+  void detach(Worker& worker) {
     m_gate.reset();  // on some back ends, detach waits
-    lane.instance.detach();
+    worker.instance.detach();
   }
 
-  void drop_lane() {
-    std::swap(any_lane(), m_lanes.back());
-    Lane& lane = m_lanes.back();
-    if (is_hip<B> && lane.borrowed != nullptr) detach(lane);
-    if (lane.borrowed != nullptr) m_api.destroy_stream(lane.borrowed);
-    m_lanes.pop_back();
+  void drop_worker() {
+    std::swap(any_worker(), m_workers.back());
+    Worker& worker = m_workers.back();
+    if (is_hip<B> && worker.borrowed != nullptr) detach(worker);
+    if (worker.borrowed != nullptr) m_api.destroy_stream(worker.borrowed);
+    m_workers.pop_back();
   }
 
-  void write(Lane& lane) {
-    const auto buffer = lane.instance.workspace((below(4) + 1) << (8 + (4 * below(3))));
-    m_api.fill(lane.instance.native(), buffer.data(), ++m_tag, buffer.size_bytes());
-    lane.buffers.emplace_back(buffer, m_tag);
+  void write(Worker& worker) {
+    const auto buffer = worker.instance.workspace((below(4) + 1) << (8 + (4 * below(3))));
+    m_api.fill(worker.instance.native(), buffer.data(), ++m_tag, buffer.size_bytes());
+    worker.buffers.emplace_back(buffer, m_tag);
   }
 
-  void read_and_drop(Lane& lane) {
-    if (lane.buffers.empty()) return write(lane);
-    const auto [buffer, tag] = std::move(lane.buffers.back());
-    lane.buffers.pop_back();
-    const Instance<B>& reader = any_lane().instance;
-    if (reader != lane.instance) reader.wait_for(lane.instance.record());
+  void read_and_drop(Worker& worker) {
+    if (worker.buffers.empty()) return write(worker);
+    const auto [buffer, tag] = std::move(worker.buffers.back());
+    worker.buffers.pop_back();
+    const Instance<B>& reader = any_worker().instance;
+    if (reader != worker.instance) reader.wait_for(worker.instance.record());
     m_api.copy(reader.native(), m_results.data() + (m_expected.size() * sample),
                static_cast<char*>(buffer.data()) + buffer.size_bytes() - sample, sample);
     m_expected.push_back(tag);
     below(2) == 0 ? buffer.used_on(reader) : reader.keep_alive(buffer);
   }
 
-  Rig& m_api = rig<B>();
+  NativeApi& m_api = native_api<B>();
   std::mt19937 m_random;
   Results m_results;
   std::vector<unsigned char> m_expected;
-  std::vector<Lane> m_lanes;
+  std::vector<Worker> m_workers;
   std::optional<Gate> m_gate;
   unsigned char m_tag = 0;
 };

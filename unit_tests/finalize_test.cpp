@@ -80,7 +80,7 @@ TYPED_TEST(Finalize, MayComeFromADestructorThatCollectionRuns) {
   EXPECT_TRUE(is_finalized());
 }
 
-TEST(Hooks, Scenario11_EachRunsOnceInOrderWhateverTheOthersDo) {
+TEST(Hooks, EachRunsOnceInOrderWhateverTheOthersDo) {
   Sandbox sandbox;
   std::vector<std::vector<int>> ran(8);
   on_threads(8, [&](int thread) {

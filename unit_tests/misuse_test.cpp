@@ -62,7 +62,7 @@ class WithoutDevice : public testing::Test {};
 TYPED_TEST_SUITE(WithoutDevice, Backends);
 
 TYPED_TEST(WithoutDevice, OnlyAskingForThatBackEndFails) {
-  if (rig<TypeParam>().missing().empty()) GTEST_SKIP() << "there is a device";
+  if (native_api<TypeParam>().missing().empty()) GTEST_SKIP() << "there is a device";
   const Sandbox sandbox;
   EXPECT_ERROR(Instance<TypeParam>::create(), "no GPU is usable");
   EXPECT_TRUE(Instance<Host>::create().valid());

@@ -12,22 +12,23 @@ TETHER_SUITE(Pools, Backends);
 
 template <class B>
 Pool<B> users_pool(std::ptrdiff_t& slabs, const PoolOptions& options = {}) {
-  return Pool<B>([&](std::size_t bytes) { return ++slabs, rig<B>().allocate(bytes, false); },
-                 [&](void* data, std::size_t) { --slabs, rig<B>().free(data, false); }, options);
+  return Pool<B>([&](std::size_t bytes) { return ++slabs, native_api<B>().allocate(bytes, false); },
+                 [&](void* data, std::size_t) { --slabs, native_api<B>().free(data, false); },
+                 options);
 }
 
 template <class B>
 bool works(const Workspace<B>& data) {
-  const Results results(rig<B>(), KiB);
+  const Results results(native_api<B>(), KiB);
   const auto instance = Instance<B>::create();
   data.used_on(instance);
-  rig<B>().fill(instance.native(), data.data(), 8, KiB);
-  rig<B>().copy(instance.native(), results.data(), data.data(), KiB);
+  native_api<B>().fill(instance.native(), data.data(), 8, KiB);
+  native_api<B>().copy(instance.native(), results.data(), data.data(), KiB);
   instance.fence();
   return results.all_are(8);
 }
 
-TYPED_TEST(Pools, Scenario8_ABufferKeepsItsStreamAndPoolInEveryDropOrder) {
+TYPED_TEST(Pools, ABufferKeepsItsStreamAndPoolInEveryDropOrder) {
   std::array<int, 4> order{0, 1, 2, 3};
   do {
     std::ptrdiff_t slabs = 0;
@@ -47,7 +48,7 @@ TYPED_TEST(Pools, Scenario8_ABufferKeepsItsStreamAndPoolInEveryDropOrder) {
   } while (std::next_permutation(order.begin(), order.end()));
 }
 
-TYPED_TEST(Pools, Scenario6_NativePoolsMayDropBeforeTheirMemory) {
+TYPED_TEST(Pools, NativePoolsMayDropBeforeTheirMemory) {
   using B = TypeParam;
   if (is_host<B>) {
     EXPECT_ERROR(NativePool<B>::create(), "no driver memory pools");
@@ -92,7 +93,7 @@ TYPED_TEST(Pools, MemoryFreedAtOneSizeServesAnother) {
   EXPECT_EQ(pool.stats().bytes_reserved, 0U);
 }
 
-TYPED_TEST(Pools, Scenario16_AFullPoolWaitsAndTrimsBeforeItThrows) {
+TYPED_TEST(Pools, AFullPoolWaitsAndTrimsBeforeItThrows) {
   const auto pool = Pool<TypeParam>::create({.max_bytes = 8 * MiB});
   const auto a = Instance<TypeParam>::create({}, pool);
   const auto b = Instance<TypeParam>::create({}, pool);

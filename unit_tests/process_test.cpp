@@ -20,7 +20,7 @@ namespace {
 template <class B>
 class Process : public testing::Test {
   void SetUp() override {
-    const std::string why = rig<B>().missing();
+    const std::string why = native_api<B>().missing();
     if (!why.empty()) GTEST_SKIP() << "no " << B::name << " device: " << why;
   }
 };
@@ -35,20 +35,21 @@ void print_what_is_left() {
 template <class B>
 void destroy_stream_in_kokkos_hook(bool push_first) {
   Kokkos::initialize();
-  auto* native = static_cast<typename B::native_stream>(rig<B>().create_stream(0));
+  auto* native = static_cast<typename B::native_stream>(native_api<B>().create_stream(0));
   const auto push = [&] {
-    Kokkos::push_finalize_hook([=] { rig<B>().destroy_stream(native), std::cerr << "kokkos "; });
+    Kokkos::push_finalize_hook(
+        [=] { native_api<B>().destroy_stream(native), std::cerr << "kokkos "; });
   };
   if (push_first) push();
   const Instance<B> instance{StreamRef<B>{native}};
-  rig<B>().fill(native, instance.workspace(MiB).data(), 1, MiB);
+  native_api<B>().fill(native, instance.workspace(MiB).data(), 1, MiB);
   push_finalize_hook([] { std::cerr << "tether "; });
   if (!push_first) push();
   Kokkos::finalize();
   print_what_is_left();
 }
 
-TYPED_TEST(Process, Scenario3_TethersFinalizeFollowsEveryKokkosHook) {
+TYPED_TEST(Process, TethersFinalizeFollowsEveryKokkosHook) {
   EXPECT_PROGRAM(destroy_stream_in_kokkos_hook<TypeParam>(true), "kokkos tether left 0 0");
   EXPECT_PROGRAM(destroy_stream_in_kokkos_hook<TypeParam>(false), "kokkos tether left 0 0");
 }
@@ -58,7 +59,7 @@ void keep_statics(bool finalize) {
   Kokkos::initialize();
   static const auto instance = Instance<B>::create();
   static const auto workspace = instance.workspace(KiB);
-  rig<B>().fill(instance.native(), workspace.data(), 1, KiB);
+  native_api<B>().fill(instance.native(), workspace.data(), 1, KiB);
   if constexpr (detail::HasSpace<B>) {
     static const auto space = instance.space();
     static const Kokkos::View<int*, MemorySpace<B>> view(Kokkos::view_alloc(space, "static"), 10);
@@ -67,7 +68,7 @@ void keep_statics(bool finalize) {
   std::cerr << error_of([] { instance.fence(); });
 }
 
-TYPED_TEST(Process, Scenario10_HandlesAndViewsMayBeStatic) {
+TYPED_TEST(Process, HandlesAndViewsMayBeStatic) {
   EXPECT_PROGRAM(keep_statics<TypeParam>(true), "used after Tether's finalize");
 }
 
@@ -81,7 +82,7 @@ void fork_with_work_in_flight() {
   auto instance = Instance<B>::create();
   auto workspace = instance.workspace(KiB);
   push_finalize_hook([] { std::cerr << "hook"; });
-  Gate gate(rig<B>(), instance.native());
+  Gate gate(native_api<B>(), instance.native());
   if (fork() == 0) {
     instance = {};
     workspace = {};
@@ -172,7 +173,7 @@ void fault_the_card() {
 }
 
 TEST(StickyError, FinalizeStillRunsEveryHookAndEnds) {
-  if (!rig<Cuda>().missing().empty()) GTEST_SKIP() << "no Cuda device";
+  if (!native_api<Cuda>().missing().empty()) GTEST_SKIP() << "no Cuda device";
   EXPECT_PROGRAM(fault_the_card(), "cudaStreamSynchronize: cudaErrorIllegal.*hooks iws left 0 0");
 }
 #endif

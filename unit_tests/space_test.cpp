@@ -78,7 +78,7 @@ TYPED_TEST(Spaces, OfFindsTheInstanceBehindAnySpace) {
   EXPECT_EQ(made, 1);
 }
 
-TYPED_TEST(Spaces, Scenario7_ACopyOfTheSpaceKeepsTheStream) {
+TYPED_TEST(Spaces, ACopyOfTheSpaceKeepsTheStream) {
   struct Solver {
     typename TypeParam::execution_space exec;
   };
@@ -96,7 +96,7 @@ TYPED_TEST(Spaces, Scenario7_ACopyOfTheSpaceKeepsTheStream) {
   EXPECT_EQ(stats().live_streams, 0U);  // although the View lives
 }
 
-TYPED_TEST(Spaces, Scenario2_TheSpaceOutlivesABorrowedStream) {
+TYPED_TEST(Spaces, TheSpaceOutlivesABorrowedStream) {
   const Ints<TypeParam> data("data", 100);
   {
     const auto native = this->new_stream();

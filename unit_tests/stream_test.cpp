@@ -111,7 +111,7 @@ TYPED_TEST(Streams, WaitForOrdersWorkWithoutWaiting) {
   EXPECT_TRUE(results.all_are(7));
 }
 
-TYPED_TEST(Streams, Scenario2_ABorrowedStreamMayDieBeforeItsInstance) {
+TYPED_TEST(Streams, ABorrowedStreamMayDieBeforeItsInstance) {
   const Results results(this->api, KiB);
   const auto native = this->new_stream();
   {
@@ -127,7 +127,7 @@ TYPED_TEST(Streams, Scenario2_ABorrowedStreamMayDieBeforeItsInstance) {
   EXPECT_EQ(stats().bytes_reserved, 0U);
 }
 
-TYPED_TEST(Streams, Scenario9_ANewStreamAtAnOldAddressInheritsNothing) {
+TYPED_TEST(Streams, ANewStreamAtAnOldAddressInheritsNothing) {
   const auto first = this->new_stream();
   void* block = nullptr;
   {
@@ -181,7 +181,7 @@ TYPED_TEST(Streams, TheNullStreamCanBeBorrowed) {
   EXPECT_EQ(instance.native(), nullptr);
 }
 
-TYPED_TEST(Streams, Scenario20_TheLastHandleMayDropInACallback) {
+TYPED_TEST(Streams, TheLastHandleMayDropInACallback) {
   auto instance = Instance<TypeParam>::create();
   const auto native = instance.native();
   auto handles = std::make_shared<std::tuple<Instance<TypeParam>, Workspace<TypeParam>>>(

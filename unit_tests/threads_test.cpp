@@ -7,7 +7,7 @@ namespace {
 
 TETHER_SUITE(Threads, Backends);
 
-TYPED_TEST(Threads, Scenario4_CreateAllocateDropAndReleaseAtOnce) {
+TYPED_TEST(Threads, CreateAllocateDropAndReleaseAtOnce) {
   using B = TypeParam;
   constexpr int workers = 8;
   const auto shared = Instance<B>::create();

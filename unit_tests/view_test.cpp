@@ -9,7 +9,7 @@ TETHER_SUITE(Views, SpaceBackends);
 template <class B>
 using Bytes = Kokkos::View<unsigned char*, MemorySpace<B>>;
 
-TYPED_TEST(Views, Scenario12_MemoryWaitsForWorkOnAnyInstance) {
+TYPED_TEST(Views, MemoryWaitsForWorkOnAnyInstance) {
   const Results results(this->api, KiB);
   const auto parts = partition<TypeParam>(2);
   Bytes<TypeParam> data(uninitialised(parts[0].space(), "data"), KiB);
@@ -28,7 +28,7 @@ TYPED_TEST(Views, Scenario12_MemoryWaitsForWorkOnAnyInstance) {
   EXPECT_TRUE(collect_until([] { return stats().bytes_pending == 0; }));
 }
 
-TYPED_TEST(Views, Scenario14_APinnedSourceMayDropBeforeItsCopy) {
+TYPED_TEST(Views, APinnedSourceMayDropBeforeItsCopy) {
   using Pinned = Kokkos::View<int*, PinnedSpace<TypeParam>>;
   const auto instance = Instance<TypeParam>::create();
   const auto exec = instance.space();
@@ -45,7 +45,7 @@ TYPED_TEST(Views, Scenario14_APinnedSourceMayDropBeforeItsCopy) {
   EXPECT_EQ(sum(exec, target), 300);
 }
 
-TYPED_TEST(Views, Scenario15_RunningAheadStaysUnderTheCap) {
+TYPED_TEST(Views, RunningAheadStaysUnderTheCap) {
   const auto pool = Pool<TypeParam>::create({.max_pending_bytes = 8 * MiB});
   const MemorySpace<TypeParam> space(pool);
   const auto exec = Instance<TypeParam>::create().space();

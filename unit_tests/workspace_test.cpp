@@ -64,7 +64,7 @@ TYPED_TEST(Workspaces, UsedOnMakesReuseWaitForTheOtherInstance) {
   EXPECT_TRUE(results.all_are(1));
 }
 
-TYPED_TEST(Workspaces, Scenario13_TheRestOfASplitBlockStaysWithItsStream) {
+TYPED_TEST(Workspaces, TheRestOfASplitBlockStaysWithItsStream) {
   const auto parts = partition<TypeParam>(2);
   auto large = parts[0].workspace(8 * MiB);
   void* busy = large.data();
@@ -75,7 +75,7 @@ TYPED_TEST(Workspaces, Scenario13_TheRestOfASplitBlockStaysWithItsStream) {
   EXPECT_FALSE(overlap(parts[1].workspace(5 * MiB).data(), 5 * MiB, busy, 8 * MiB));
 }
 
-TYPED_TEST(Workspaces, Scenario5_AttachedObjectsGoAfterTheWorkAndBeforeFinalize) {
+TYPED_TEST(Workspaces, AttachedObjectsGoAfterTheWorkAndBeforeFinalize) {
   Witness witness;
   auto instance = Instance<TypeParam>::create();
   auto result = instance.workspace(KiB);
@@ -98,7 +98,7 @@ TYPED_TEST(Workspaces, Scenario5_AttachedObjectsGoAfterTheWorkAndBeforeFinalize)
   EXPECT_TRUE(witness.gone());
 }
 
-TYPED_TEST(Workspaces, Scenario14_KeepAliveHoldsTheSourceOfACopy) {
+TYPED_TEST(Workspaces, KeepAliveHoldsTheSourceOfACopy) {
   const auto native = this->new_stream();
   for (const auto& instance : {Instance<TypeParam>::create(), this->wrap(native)}) {
     const Results results(this->api, KiB);

@@ -39,7 +39,7 @@ class Devices : public testing::Test {
   test::Sandbox sandbox{detail::Settings{}};
 };
 
-TEST_F(Devices, Scenario19_EachBufferIsFreedOnItsOwnDevice) {
+TEST_F(Devices, EachBufferIsFreedOnItsOwnDevice) {
   {
     std::vector<Workspace<Sim>> buffers;
     for (int device = 0; device < Machine::device_count; ++device) {
@@ -53,7 +53,7 @@ TEST_F(Devices, Scenario19_EachBufferIsFreedOnItsOwnDevice) {
   EXPECT_EQ(Machine::caller.device, Machine::device_count - 1);
 }
 
-TEST_F(Devices, Scenario9_TheSameAddressIsAnotherStream) {
+TEST_F(Devices, TheSameAddressIsAnotherStream) {
   Stream* first = new_stream(0);
   {
     const Instance<Sim> instance{StreamRef<Sim>{first}};

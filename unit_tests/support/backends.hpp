@@ -5,7 +5,7 @@
 #include <string>
 #include <tether/tether.hpp>
 
-#include "rig.hpp"
+#include "native_api.hpp"
 
 #ifdef TETHER_ENABLE_CUDA
 #define TETHER_TEST_CUDA , tether::Cuda

@@ -15,11 +15,11 @@ namespace tether::test {
 /// Pinned memory that work copies its results to, so that the copy does not wait.
 class Results {
  public:
-  Results(Rig& rig, std::size_t bytes)
-      : m_rig(rig), m_bytes(static_cast<unsigned char*>(rig.allocate(bytes, true)), bytes) {
+  Results(NativeApi& api, std::size_t bytes)
+      : m_api(api), m_bytes(static_cast<unsigned char*>(api.allocate(bytes, true)), bytes) {
     std::ranges::fill(m_bytes, 0);
   }
-  ~Results() { m_rig.free(m_bytes.data(), true); }
+  ~Results() { m_api.free(m_bytes.data(), true); }
   Results(const Results&) = delete;
   Results& operator=(const Results&) = delete;
 
@@ -29,7 +29,7 @@ class Results {
   }
 
  private:
-  Rig& m_rig;
+  NativeApi& m_api;
   std::span<unsigned char> m_bytes;
 };
 
@@ -69,7 +69,7 @@ class BackendTest : public testing::Test {
   Native new_stream(int priority = 0) { return static_cast<Native>(api.create_stream(priority)); }
   static Instance<B> wrap(Native stream) { return Instance<B>{StreamRef<B>{stream}}; }
 
-  Rig& api = rig<B>();
+  NativeApi& api = native_api<B>();
   Sandbox sandbox;
 };
 

@@ -23,8 +23,8 @@ const bool g_may_yield = std::getenv("GATES_MAY_YIELD") != nullptr;
 
 }  // namespace
 
-Gate::Gate(Rig& rig, void* stream) : m_state(std::make_shared<State>()) {
-  rig.callback(stream, [state = m_state] {
+Gate::Gate(NativeApi& api, void* stream) : m_state(std::make_shared<State>()) {
+  api.callback(stream, [state = m_state] {
     std::unique_lock lock(state->mutex);
     const std::chrono::milliseconds patience(g_may_yield ? 500 : 4000);
     const bool opened = state->changed.wait_for(lock, patience, [&] { return state->open; });

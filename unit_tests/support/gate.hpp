@@ -4,7 +4,7 @@
 #include <memory>
 #include <thread>
 
-#include "rig.hpp"
+#include "native_api.hpp"
 
 namespace tether::test {
 
@@ -12,7 +12,7 @@ namespace tether::test {
 /// work, the gate times out and fails the test.
 class Gate {
  public:
-  Gate(Rig& rig, void* stream);
+  Gate(NativeApi& api, void* stream);
   ~Gate();
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;

@@ -6,10 +6,10 @@
 #define GPU_MALLOC_PINNED hipHostMalloc
 #define GPU_FREE_PINNED hipHostFree
 #define GPU_PROPERTIES hipDeviceProp_t
-#include "gpu_rig.hpp"
+#include "gpu_api.hpp"
 
 template <>
-tether::test::Rig& tether::test::rig<tether::Hip>() {
-  static hip_rig::GpuRig instance;
+tether::test::NativeApi& tether::test::native_api<tether::Hip>() {
+  static hip_api::GpuApi instance;
   return instance;
 }

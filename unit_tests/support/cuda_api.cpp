@@ -6,10 +6,10 @@
 #define GPU_MALLOC_PINNED cudaHostAlloc
 #define GPU_FREE_PINNED cudaFreeHost
 #define GPU_PROPERTIES cudaDeviceProp
-#include "gpu_rig.hpp"
+#include "gpu_api.hpp"
 
 template <>
-tether::test::Rig& tether::test::rig<tether::Cuda>() {
-  static cuda_rig::GpuRig instance;
+tether::test::NativeApi& tether::test::native_api<tether::Cuda>() {
+  static cuda_api::GpuApi instance;
   return instance;
 }

@@ -6,12 +6,12 @@
 #include <tether/host.hpp>
 #include <thread>
 
-#include "rig.hpp"
+#include "native_api.hpp"
 
 namespace tether::test {
 namespace {
 
-class HostRig final : public Rig {
+class HostApi final : public NativeApi {
   static Host::native_stream queue(void* stream) {
     return static_cast<Host::native_stream>(stream);
   }
@@ -54,8 +54,8 @@ class HostRig final : public Rig {
 }  // namespace
 
 template <>
-Rig& rig<Host>() {
-  static HostRig instance;
+NativeApi& native_api<Host>() {
+  static HostApi instance;
   return instance;
 }
 

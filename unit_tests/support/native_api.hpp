@@ -8,9 +8,9 @@
 namespace tether::test {
 
 /// What an application does with a back end's own API, behind Tether's back.
-class Rig {
+class NativeApi {
  public:
-  virtual ~Rig() = default;
+  virtual ~NativeApi() = default;
 
   /// Why the back end cannot run here, or nothing.
   virtual std::string missing() = 0;
@@ -43,6 +43,6 @@ class Rig {
 };
 
 template <class B>
-Rig& rig();
+NativeApi& api();
 
 }  // namespace tether::test

@@ -8,14 +8,14 @@
 #include <utility>
 #include <vector>
 
-#include "rig.hpp"
+#include "native_api.hpp"
 
-#define RIG_NAMESPACE GPU(_rig)
-#define RIG_CALL(name, ...) check(GPU(name)(__VA_ARGS__), #name)
+#define API_NAMESPACE GPU(_api)
+#define API_CALL(name, ...) check(GPU(name)(__VA_ARGS__), #name)
 
-namespace tether::test::RIG_NAMESPACE {
+namespace tether::test::API_NAMESPACE {
 
-class GpuRig : public Rig {
+class GpuApi : public NativeApi {
   using Stream = GPU(Stream_t);
   using Graph = GPU(GraphExec_t);
 
@@ -33,22 +33,22 @@ class GpuRig : public Rig {
 
   void* create_stream(int priority) override {
     Stream stream = nullptr;
-    RIG_CALL(StreamCreateWithPriority, &stream, GPU(StreamNonBlocking), priority);
+    API_CALL(StreamCreateWithPriority, &stream, GPU(StreamNonBlocking), priority);
     return stream;
   }
-  void destroy_stream(void* stream) override { RIG_CALL(StreamDestroy, cast(stream)); }
-  void synchronize(void* stream) override { RIG_CALL(StreamSynchronize, cast(stream)); }
+  void destroy_stream(void* stream) override { API_CALL(StreamDestroy, cast(stream)); }
+  void synchronize(void* stream) override { API_CALL(StreamSynchronize, cast(stream)); }
   void callback(void* stream, std::function<void()> function) override {
     const auto call = [](Stream, GPU(Error_t), void* data) {
       (*std::unique_ptr<std::function<void()>>(static_cast<std::function<void()>*>(data)))();
     };
-    RIG_CALL(StreamAddCallback, cast(stream), call, new std::function(std::move(function)), 0);
+    API_CALL(StreamAddCallback, cast(stream), call, new std::function(std::move(function)), 0);
   }
   void fill(void* stream, void* data, unsigned char value, std::size_t bytes) override {
-    RIG_CALL(MemsetAsync, data, value, bytes, cast(stream));
+    API_CALL(MemsetAsync, data, value, bytes, cast(stream));
   }
   void copy(void* stream, void* to, const void* from, std::size_t bytes) override {
-    RIG_CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), cast(stream));
+    API_CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), cast(stream));
   }
 
   void* allocate(std::size_t bytes, bool pinned) override {
@@ -63,50 +63,50 @@ class GpuRig : public Rig {
   std::string device_name() override {
     GPU_PROPERTIES properties{};
     int runtime = 0;
-    RIG_CALL(GetDeviceProperties, &properties, 0);
-    RIG_CALL(RuntimeGetVersion, &runtime);
+    API_CALL(GetDeviceProperties, &properties, 0);
+    API_CALL(RuntimeGetVersion, &runtime);
     return std::string(properties.name) + ", runtime " + std::to_string(runtime);
   }
   std::size_t bytes_in_use() override {
     std::size_t unused = 0;
     std::size_t total = 0;
-    RIG_CALL(MemGetInfo, &unused, &total);
+    API_CALL(MemGetInfo, &unused, &total);
     return total - unused;
   }
   void* allocate_async(void* stream, std::size_t bytes) override {
     void* data = nullptr;
-    RIG_CALL(MallocAsync, &data, bytes, cast(stream));
+    API_CALL(MallocAsync, &data, bytes, cast(stream));
     return data;
   }
-  void free_async(void* stream, void* data) override { RIG_CALL(FreeAsync, data, cast(stream)); }
+  void free_async(void* stream, void* data) override { API_CALL(FreeAsync, data, cast(stream)); }
   std::shared_ptr<void> keep_async_memory() override {
     const auto keep = [](std::uint64_t bytes) {
       GPU(MemPool_t) pool = nullptr;
-      RIG_CALL(DeviceGetDefaultMemPool, &pool, 0);
-      RIG_CALL(MemPoolSetAttribute, pool, GPU(MemPoolAttrReleaseThreshold), &bytes);
+      API_CALL(DeviceGetDefaultMemPool, &pool, 0);
+      API_CALL(MemPoolSetAttribute, pool, GPU(MemPoolAttrReleaseThreshold), &bytes);
       check(GPU(DeviceSynchronize)(), "DeviceSynchronize");
-      RIG_CALL(MemPoolTrimTo, pool, 0);
+      API_CALL(MemPoolTrimTo, pool, 0);
     };
     keep(UINT64_MAX);
     return {nullptr, [keep](void*) { keep(0); }};
   }
 
   void begin_capture(void* stream) override {
-    RIG_CALL(StreamBeginCapture, cast(stream), GPU(StreamCaptureModeGlobal));
+    API_CALL(StreamBeginCapture, cast(stream), GPU(StreamCaptureModeGlobal));
   }
   void* end_capture(void* stream) override {
     GPU(Graph_t) graph = nullptr;
     Graph executable = nullptr;
-    RIG_CALL(StreamEndCapture, cast(stream), &graph);
-    RIG_CALL(GraphInstantiateWithFlags, &executable, graph, 0);
-    RIG_CALL(GraphDestroy, graph);
+    API_CALL(StreamEndCapture, cast(stream), &graph);
+    API_CALL(GraphInstantiateWithFlags, &executable, graph, 0);
+    API_CALL(GraphDestroy, graph);
     return executable;
   }
   void launch_graph(void* graph, void* stream) override {
-    RIG_CALL(GraphLaunch, static_cast<Graph>(graph), cast(stream));
+    API_CALL(GraphLaunch, static_cast<Graph>(graph), cast(stream));
   }
   void destroy_graph(void* graph) override {
-    RIG_CALL(GraphExecDestroy, static_cast<Graph>(graph));
+    API_CALL(GraphExecDestroy, static_cast<Graph>(graph));
   }
 
  private:
@@ -119,4 +119,4 @@ class GpuRig : public Rig {
   bool m_warm = false;
 };
 
-}  // namespace tether::test::RIG_NAMESPACE
+}  // namespace tether::test::API_NAMESPACE
