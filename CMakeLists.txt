@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tether VERSION 1.0.0 LANGUAGES CXX
+project(Tether VERSION 1.1.0 LANGUAGES CXX
         DESCRIPTION "Kokkos instances that keep their streams and workspaces alive")
 
 option(Tether_ENABLE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -19,11 +19,12 @@ if(NOT TARGET Kokkos::kokkos)
   find_package(Kokkos REQUIRED)
 endif()
 include(cmake/TetherKokkos.cmake)
+include(cmake/TetherLanguage.cmake)
 include(cmake/TetherBackends.cmake)
 configure_file(cmake/config.hpp.in include/tether/config.hpp)
 
 if(PROJECT_IS_TOP_LEVEL)
-  add_compile_options(-Wall -Wextra)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
 endif()
 
 set(tether_include_dirs "${PROJECT_SOURCE_DIR}/core/include" "${PROJECT_BINARY_DIR}/include")
@@ -42,13 +43,9 @@ target_include_directories(tether PUBLIC "$<BUILD_INTERFACE:${tether_include_dir
                                          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
                                   PRIVATE core/src)
 target_compile_features(tether PUBLIC cxx_std_20)
-target_link_libraries(tether PUBLIC Kokkos::kokkos Threads::Threads)
+target_link_libraries(tether PUBLIC Kokkos::kokkos Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(tether PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-if(BUILD_SHARED_LIBS)
-  # Kokkos keeps a pointer into the library, so dlclose must not unload it.
-  target_link_options(tether PRIVATE LINKER:-z,nodelete)
-endif()
 
 if(Tether_ENABLE_CUDA)
   target_sources(tether PRIVATE backends/cuda/cuda.cpp)
@@ -64,10 +61,14 @@ if(Tether_ENABLE_HIP)
   endif()
 endif()
 
+add_subdirectory(drop_in)
 include(cmake/TetherInstall.cmake)
 
 if(Tether_ENABLE_TESTS OR Tether_ENABLE_BENCHMARKS)
   add_subdirectory(unit_tests/support)
+  if(NOT TETHER_DEFAULT_BACKEND STREQUAL "Host")
+    find_package(KokkosKernels QUIET)
+  endif()
 endif()
 if(Tether_ENABLE_TESTS)
   enable_testing()
@@ -79,3 +80,4 @@ endif()
 if(Tether_ENABLE_BENCHMARKS)
   add_subdirectory(benchmarks)
 endif()
+tether_use_kokkos_language("${PROJECT_SOURCE_DIR}")

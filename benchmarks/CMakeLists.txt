@@ -21,8 +21,12 @@ if(Tether_ENABLE_CUDA)
   find_package(rmm QUIET) # rmm_ROOT gives a path
 endif()
 if(rmm_FOUND)
-  target_compile_definitions(tether_bench PRIVATE TETHER_BENCH_RMM)
-  target_link_libraries(tether_bench PRIVATE rmm::rmm)
+  target_compile_definitions(tether_bench_harness PUBLIC TETHER_BENCH_RMM)
+  target_link_libraries(tether_bench_harness PUBLIC rmm::rmm)
+endif()
+
+if(NOT TETHER_DEFAULT_BACKEND STREQUAL "Host")
+  add_subdirectory(unmodified)
 endif()
 
 add_test(NAME benchmarks_run COMMAND tether_bench --benchmark_min_time=0.001

@@ -41,6 +41,13 @@ void add_cycle(const Row& row, const std::string& variant, const Prepare& prepar
 }
 
 template <class B, class Side>
+void add_view_row(const Row& row, const std::string& variant, std::size_t bytes) {
+  add_cycle<B>(row, variant, [bytes] {
+    return [exec = Side::create(), bytes](int) { return uninitialised<Side, char>(exec, bytes); };
+  });
+}
+
+template <class B, class Side>
 void add_space_rows(const std::string& variant, long batch) {
   add_cycle<B>({"wrap_stream", batch}, variant, [] {
     return
@@ -48,11 +55,8 @@ void add_space_rows(const std::string& variant, long batch) {
   });
   add_cycle<B>({"create_instance", batch}, variant,
                [] { return [](int) { return Side::create(); }; });
-  for (const auto& [name, bytes] : {std::pair("view_4KB", 4 * KiB), std::pair("view_1MB", MiB)}) {
-    add_cycle<B>({name, batch}, variant, [bytes = bytes] {
-      return [exec = Side::create(), bytes](int) { return uninitialised<Side, char>(exec, bytes); };
-    });
-  }
+  add_view_row<B, Side>({"view_4KB", batch}, variant, 4 * KiB);
+  add_view_row<B, Side>({"view_1MB", batch}, variant, MiB);
 }
 
 /// The rows that remain for a back end that Kokkos was built without.
@@ -115,6 +119,8 @@ void add_handle_rows() {
   if constexpr (detail::HasSpace<B>) {
     add_space_rows<B, WithTether<B>>("tether", 1000);
     add_space_rows<B, Stock<B>>("kokkos", 50);
+    add_view_row<B, WithOrderedSpace<B>>({"view_1MB_ordered", 1000}, "tether", MiB);
+    add_view_row<B, Stock<B>>({"view_1MB_ordered", 50}, "kokkos", MiB);
   } else {
     add_stream_rows<B>();
   }

@@ -142,9 +142,15 @@ void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
       if (instances == 8) {
         add<B, Steps<B, Stock<B>>>(row, "kokkos", bytes, instances, threads, Temporary::view);
       }
-      row.work += "_workspace";
+      const std::string work = row.work;
+      row.work = work + "_workspace";
       // On the host both kinds wait for their work, and so cost the same.
       if (!std::is_same_v<B, Host>) beside_preallocated(Temporary::workspace);
+      if (instances == 64) continue;
+      row.work = work + "_ordered";
+      add<B, Steps<B, WithOrderedSpace<B>>>(row, "tether", bytes, instances, threads,
+                                            Temporary::view);
+      add<B, Steps<B>>(row, "preallocated", bytes, instances, threads, Temporary::preallocated);
     }
   }
 }
@@ -155,6 +161,11 @@ void add_loop_rows() {
   add_step_rows<B>("128KB", 128 * KiB, 1024);
   add_step_rows<B>("2MB", 2 * MiB, host ? 128 : 1024);
   add_step_rows<B>("32MB", 32 * MiB, host ? 16 : 256);
+  if (!host) {
+    const Row row{"step_1GB_8i_1t", 32};
+    add<B, Steps<B>>(row, "tether", 1024 * MiB, 8, 1, Temporary::view);
+    add<B, Steps<B>>(row, "preallocated", 1024 * MiB, 8, 1, Temporary::preallocated);
+  }
   for (const auto& [instances, threads] : {std::pair(1, 1), std::pair(8, 8), std::pair(32, 8)}) {
     const Row row{"small_problems_" + layout(instances, threads), 32, threads};
     add<B, SmallProblems<WithTether<B>>>(row, "tether", instances, threads);

@@ -20,6 +20,11 @@ struct WithTether {
 };
 
 template <class B>
+struct WithOrderedSpace : WithTether<B> {
+  using Memory = OrderedSpace<B>;
+};
+
+template <class B>
 struct Stock {
   using Exec = typename B::execution_space;
   using Memory = typename B::kokkos_memory_space;

@@ -5,6 +5,7 @@
 #include <deque>
 #include <random>
 
+#include "drift.hpp"
 #include "sides.hpp"
 
 #ifdef TETHER_BENCH_FFT
@@ -131,6 +132,13 @@ void add_soaks() {
       ->ArgsProduct({{16, 64, 256}, {1, 2, 3}})
       ->ArgNames({"live", "seed"})
       ->Iterations(20000);
+  for (const std::string_view shape : test::trace_shapes) {
+    for_each_allocator<B>([&](const char* name, const MakeAllocator& make) {
+      add_soak(prefix + std::string(shape) + "_beside_busy_stream/" + name, [=](State& state) {
+        play_trace<B>(state, shape, make);
+      })->Iterations(1);
+    });
+  }
   add_soak(prefix + "million_instances", million_instances<B>)->Iterations(1000000);
   add_soak(prefix + "among_live_streams", among_live_streams<B>)
       ->Arg(1000)

@@ -1,6 +1,9 @@
 // Independent heat problems on an application's own streams, with a temporary View every step.
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <string>
@@ -71,16 +74,44 @@ void announce(tether::Phase phase, const char* name) {
   });
 }
 
-bool run_problems(std::vector<tether::Instance<>>& instances) {
+/// Knows nothing of Tether. Its spaces must go before the streams do.
+Result solve_with_stock_kokkos(const std::vector<app::NativeStream>& streams) {
+  std::vector<decltype(app::stock_space(nullptr))> spaces;
+  std::ranges::transform(streams, std::back_inserter(spaces), app::stock_space);
+  return solve<tether::MemorySpace<>::kokkos_space>(spaces, false);
+}
+
+int print_stock_result(int argc, char** argv) {
+  const Kokkos::ScopeGuard guard(argc, argv);
+  std::vector<app::NativeStream> streams(stream_count);
+  std::ranges::generate(streams, app::create_stream);
+  const Result result = solve_with_stock_kokkos(streams);
+  std::ranges::for_each(streams, app::destroy_stream);
+  std::cout << result.seconds_per_step << ' ' << result.residual << ' ' << result.error << '\n';
+  return 0;
+}
+
+/// Starts this program again, for its stock loop alone.
+Result solve_under(const char* tether_run) {
+  setenv("LAUNCHER", tether_run, 1);
+  setenv("DEMO", std::filesystem::read_symlink("/proc/self/exe").c_str(), 1);
+  const std::unique_ptr<FILE, int (*)(FILE*)> child(popen(R"("$LAUNCHER" "$DEMO" --stock)", "r"),
+                                                    pclose);
+  Result result;
+  if (child && std::fscanf(child.get(), "%lf %lf %lf", &result.seconds_per_step, &result.residual,
+                           &result.error) == 3) {
+    return result;
+  }
+  throw std::runtime_error(std::string("The demo did not run under ") + tether_run);
+}
+
+bool run_problems(std::vector<tether::Instance<>>& instances, const char* tether_run) {
   std::vector<app::NativeStream> streams(stream_count);
   std::ranges::generate(streams, app::create_stream);
   std::cout << stream_count << " heat problems on " << tether::DefaultBackend::name << " streams, "
             << steps << " steps each, with a 2 MB temporary a step\n";
 
-  std::vector<decltype(app::stock_space(nullptr))> stock_spaces;
-  std::ranges::transform(streams, std::back_inserter(stock_spaces), app::stock_space);
-  const Result stock = solve<tether::MemorySpace<>::kokkos_space>(stock_spaces, false);
-  stock_spaces.clear();  // stock Kokkos must go before its streams do
+  const Result stock = solve_with_stock_kokkos(streams);
 
   std::vector<tether::DefaultExecutionSpace> spaces;
   spaces.reserve(streams.size());
@@ -88,7 +119,10 @@ bool run_problems(std::vector<tether::Instance<>>& instances) {
     spaces.push_back(instances.emplace_back(tether::StreamRef<>{stream}).space());
   }
   bool correct = print("stock Kokkos", stock, stock);
-  correct &= print("Tether", solve<tether::MemorySpace<>>(spaces, false), stock);
+  if (tether_run != nullptr && !on_host)
+    correct &= print("the same, tether-run", solve_under(tether_run), stock);
+  correct &= print("Tether, MemorySpace", solve<tether::MemorySpace<>>(spaces, false), stock);
+  correct &= print("Tether, OrderedSpace", solve<tether::OrderedSpace<>>(spaces, false), stock);
   correct &= print("preallocated buffers", solve<tether::MemorySpace<>>(spaces, true), stock);
 
   // One instance goes on with a stream of Tether's. On AMD, all must.
@@ -101,7 +135,11 @@ bool run_problems(std::vector<tether::Instance<>>& instances) {
 
 }  // namespace
 
+/// With `--drop-in PATH-OF-TETHER-RUN`, it also shows the stock loop under the drop-in.
 int main(int argc, char** argv) try {
+  const std::string option = argc > 1 ? argv[1] : "";
+  if (option == "--stock") return print_stock_result(argc, argv);
+  const char* tether_run = option == "--drop-in" ? argv[2] : nullptr;
   std::vector<tether::Instance<>> instances;  // outlives Kokkos
   bool correct = false;
   {
@@ -109,7 +147,7 @@ int main(int argc, char** argv) try {
     announce(tether::Phase::streams, "streams");
     announce(tether::Phase::workspaces, "workspaces");
     announce(tether::Phase::instances, "instances");
-    correct = run_problems(instances);
+    correct = run_problems(instances, tether_run);
     std::cout << "Order of teardown:\n";
   }
   const tether::Stats left = tether::stats();

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 # Optimising the tests takes far longer than it saves.
 string(REGEX REPLACE "-O[1-3s]" "" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-add_compile_options(-Wno-missing-field-initializers)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>)
 
 add_library(tether_test_support OBJECT support/gate.cpp support/sandbox.cpp)
 target_link_libraries(tether_test_support PUBLIC tether_native_api GTest::gtest)
@@ -23,18 +23,30 @@ tether_add_suite(kokkos_tests containers_test.cpp host_algorithms_test.cpp host_
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_sources(kokkos_tests PRIVATE cuda_space_test.cpp)
 endif()
+if(TARGET Kokkos::kokkoskernels)
+  tether_add_suite(kokkos_kernels_tests kokkos_kernels_test.cpp)
+  target_link_libraries(kokkos_kernels_tests PRIVATE Kokkos::kokkoskernels)
+endif()
 tether_add_suite(process_tests process_test.cpp)
 target_compile_definitions(process_tests PRIVATE TESTS_START_KOKKOS)
 
-tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp sim/model.cpp
-                 sim/model_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
+tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/drop_in_test.cpp sim/machine.cpp sim/model.cpp
+                 sim/model_test.cpp sim/policy_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
+
+target_link_libraries(sim_tests PRIVATE tether_drop_in_logic)
 
 add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests)
 set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)
 
+add_executable(released_names released_names.cpp)
+target_link_libraries(released_names PRIVATE Tether::tether)
+add_test(NAME released_names COMMAND released_names)
+
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
+add_subdirectory(drop_in)
 include(manual.cmake)
 
 if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
   set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  set_target_properties(lifetime_tests sim_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+  set_target_properties(lifetime_tests sim_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endif()

@@ -77,6 +77,25 @@ TYPED_TEST(Capture, TheGraphKeepsWhatWasTakenForIt) {
   EXPECT_TRUE(collect_until([&] { return stats().bytes_in_use == 0 && kept.gone(); }));
 }
 
+TYPED_TEST(Capture, WorkspacesTakenInTurnShareMemory) {
+  const Results results(this->api, 50);
+  const auto instance = Instance<TypeParam>::create();
+  this->api.begin_capture(instance.native());
+  const auto held = instance.workspace(4 * MiB);
+  for (int i = 0; i < 50; ++i) {
+    const auto data = instance.workspace(4 * MiB);
+    EXPECT_NE(data.data(), held.data());
+    this->api.fill(instance.native(), data.data(), 4, KiB);
+    this->api.copy(instance.native(), results.data() + i, data.data(), 1);
+  }
+  void* graph = this->api.end_capture(instance.native());
+  EXPECT_EQ(stats().bytes_in_use, 8 * MiB);
+  this->api.launch_graph(graph, instance.native());
+  instance.fence();
+  this->api.destroy_graph(graph);
+  EXPECT_TRUE(results.all_are(4));
+}
+
 TYPED_TEST(Capture, WhatCannotBeSafeIsRefusedAndTheCaptureGoesOn) {
   const auto native = this->new_stream();
   const auto instance = this->wrap(native);

@@ -71,6 +71,42 @@ TYPED_TEST(Containers, ResizeKeepsAndReallocClears) {
   EXPECT_EQ(Ints<MemorySpace<TypeParam>>("empty", 0).size(), 0U);
 }
 
+TYPED_TEST(Containers, ResizeAndReallocStayInTheViewsPool) {
+  using Space = MemorySpace<TypeParam>;
+  const auto pool = Pool<TypeParam>::create();
+  Ints<Space> data(Kokkos::view_alloc(Space(pool), "data"), 64);
+  const auto holds = [&](std::size_t ints) {
+    release_unused();
+    const std::size_t bytes = (ints * sizeof(int)) + view_header<TypeParam>;
+    return pool.stats().bytes_in_use == bytes && stats().bytes_in_use == bytes;
+  };
+  Kokkos::resize(data, 128);
+  EXPECT_TRUE(holds(128));
+  Kokkos::resize(Kokkos::WithoutInitializing, data, 192);
+  EXPECT_TRUE(holds(192));
+  Kokkos::resize(data, typename Ints<Space>::array_layout(256));
+  EXPECT_TRUE(holds(256));
+  Kokkos::realloc(data, 320);
+  EXPECT_TRUE(holds(320));
+  Kokkos::realloc(data, typename Ints<Space>::array_layout(384));
+  EXPECT_TRUE(holds(384));
+  Kokkos::resize(data, 384);  // allocates nothing, and must not steer the next View
+  const Ints<Space> next("next", 64);
+  EXPECT_EQ(pool.stats().bytes_in_use, (384 * sizeof(int)) + view_header<TypeParam>);
+}
+
+TYPED_TEST(Containers, SharedSpaceServesHostAndDevice) {
+  const auto exec = Instance<TypeParam>::create().space();
+  const Ints<SharedSpace<TypeParam>> data(Kokkos::view_alloc(exec, "data"), 100);
+  set_to_index(exec, data);
+  exec.fence();
+  data(0) = data(99);
+  const Ints<typename SharedSpace<TypeParam>::kokkos_space> stock = data;
+  EXPECT_EQ(sum(exec, stock), sum_below(100) + 99);
+  EXPECT_ERROR(SharedSpace<TypeParam>{Pool<TypeParam>::create({.pinned = true})}, "not managed");
+  EXPECT_ERROR(Pool<TypeParam>::create({.pinned = true, .managed = true}), "Choose one");
+}
+
 TYPED_TEST(Containers, DualViewAndSortWork) {
   const auto exec = Instance<TypeParam>::create().space();
   Kokkos::DualView<int*, MemorySpace<TypeParam>> dual("dual", 500);

@@ -68,6 +68,27 @@ TEST_F(CudaSpace, AViewMadeDuringACaptureBelongsToTheGraph) {
   EXPECT_TRUE(collect_until([] { return stats().bytes_in_use < MiB; }));
 }
 
+TEST_F(CudaSpace, ANewInstanceDoesNotWaitForKokkosDefaultInstance) {
+  const Gate gate(api, Kokkos::Cuda().cuda_stream());
+  const auto exec = Instance<Cuda>::create().space();
+  const Ints data(Kokkos::view_alloc(exec, "data"), 100);
+  set_to_index(exec, data);
+  EXPECT_EQ(sum(exec, data), sum_below(100));
+}
+
+TEST_F(CudaSpace, AnExhaustedCardStillGivesInstancesFromTethersCache) {
+  std::vector<Kokkos::View<char*, MemorySpace<Cuda>>> views;
+  for (const std::size_t bytes : {4096 * MiB, 64 * MiB, MiB}) {
+    const auto add = [&] {
+      views.emplace_back(Kokkos::view_alloc(Kokkos::WithoutInitializing, "v"), bytes);
+    };
+    while (error_of(add) == "no error") {
+    }
+  }
+  views.clear();
+  EXPECT_EQ(partition<Cuda>(8).size(), 8U);
+}
+
 TEST_F(CudaSpace, AnExhaustedCardLeavesNoErrorForKokkosToFind) {
   std::size_t unused = 0;
   std::size_t total = 0;

@@ -71,6 +71,27 @@ TEST_F(HostSpace, AKernelsExceptionComesOutOfTheNextFence) {
   EXPECT_MENTIONS(errors[0], "no fence followed: in a kernel");
 }
 
+TEST_F(HostSpace, AProfilersFenceInsideADropDoesNotThrow) {
+  Kokkos::parallel_for(Range(exec, 0, 1), [](int) { throw std::domain_error("in a kernel"); });
+  EXPECT_NO_THROW(exec.fence("Kokkos::Tools::invoke_kokkosp_callback: Kokkos Profile Tool Fence"));
+  EXPECT_THROW(exec.fence("my dealloc phase"), std::domain_error);
+}
+
+TEST_F(HostSpace, ReductionsOnTwoThreadsShareNoLock) {
+  std::atomic<int> inside{0};
+  const auto meet = [&](int, int& met) {
+    ++inside;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(4);
+    while (inside < 2 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+    met += inside;
+  };
+  on_threads(2, [&](int) {
+    int met = 0;
+    Kokkos::parallel_reduce(Range(Instance<Host>::create().space(), 0, 1), meet, met);
+    EXPECT_EQ(met, 2);
+  });
+}
+
 struct Tagged {
   struct Add {};
   struct Count {};

@@ -23,7 +23,8 @@ TYPED_TEST(Misuse, ABadNumberIsNamedWithItsRange) {
   using B = TypeParam;
   EXPECT_ERROR(Instance<B>::create({.device = 99}), "device 99. Pass a number from 0");
   EXPECT_ERROR(Pool<B>::create({.device = -2}), "device -2");
-  EXPECT_ERROR((Instance<B>{StreamRef<B>{nullptr, 99}}), "device 99");
+  EXPECT_ERROR((Instance<B>{StreamRef<B>{nullptr, 99}}),
+               per_thread_build && !is_host<B> ? "per-thread" : "device 99");
   EXPECT_ERROR(Stream<B>::create({.priority = -99}), "no priority -99");
   EXPECT_ERROR(partition<B>(-1), "count is -1");
   EXPECT_EQ(stats().live_streams, 0U);
@@ -44,7 +45,11 @@ TYPED_TEST(Misuse, AdoptRefusesWhatItMustNotDestroy) {
   EXPECT_ERROR(Stream<B>::adopt(legacy), "cannot be owned");
   EXPECT_ERROR(Stream<B>::adopt(per_thread), "cannot be owned");
   EXPECT_ERROR(StreamRef<B>{per_thread}, "per-thread");
-  EXPECT_EQ(StreamRef<B>{legacy}, StreamRef<B>{nullptr});
+  if (per_thread_build) {
+    EXPECT_ERROR(StreamRef<B>{legacy}, "per-thread");
+  } else {
+    EXPECT_EQ(StreamRef<B>{legacy}, StreamRef<B>{nullptr});
+  }
 }
 
 TYPED_TEST(Misuse, ADoubleDeallocateGoesToTheHandler) {

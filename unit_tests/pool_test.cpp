@@ -67,16 +67,19 @@ TYPED_TEST(Pools, NativePoolsMayDropBeforeTheirMemory) {
   }
 }
 
+// Frees never wait on the host, so the simulated device has this test too.
 TYPED_TEST(Pools, DroppingOneDoesNotWaitForOtherStreams) {
   const auto busy = Instance<TypeParam>::create();
-  auto buffer = Instance<TypeParam>::create({}, Pool<TypeParam>::create()).workspace(MiB);
+  auto pool = Pool<TypeParam>::create();
+  Instance<TypeParam>::create({}, pool).workspace(MiB);
+  ASSERT_TRUE(
+      collect_until([] { return stats().live_instances == 1 && stats().bytes_pending == 0; }));
   Gate gate(this->api, busy.native());
-  buffer = {};
+  pool = {};
   collect();
-  collect();
+  EXPECT_EQ(stats().bytes_reserved, is_host<TypeParam> ? 0 : MiB);
   gate.open();
-  release_unused();
-  EXPECT_EQ(stats().bytes_reserved, 0U);
+  EXPECT_TRUE(collect_until([] { return stats().bytes_reserved == 0; }));
 }
 
 TYPED_TEST(Pools, MemoryFreedAtOneSizeServesAnother) {
@@ -110,7 +113,7 @@ TYPED_TEST(Pools, AFullPoolWaitsAndTrimsBeforeItThrows) {
   } catch (const OutOfMemory& error) {
     EXPECT_MENTIONS(error.what(),
                     "\"Tether::workspace\": 2097152 bytes asked, 7340032 in use, "
-                    "0 pending, 1048576 cached");
+                    "0 pending, 0 cached");
     EXPECT_EQ(error.bytes().asked, 2 * MiB);
   }
   large = {};

@@ -132,8 +132,34 @@ TEST(Settings, TakeValuesAsPeopleTypeThem) {
 }
 
 TEST(Settings, NameWhatIsMisspelt) {
-  EXPECT_PROGRAM(hold_one_with("TETHER_CACHING", "of"), "TETHER_CACHING.*\"of\".*on, off");
+  EXPECT_PROGRAM(hold_one_with("TETHER_CACHING", "of"), "TETHER_CACHING.*\"of\".*off, on");
   EXPECT_PROGRAM(hold_one_with("TETHER_CACHNG", "off"), "TETHER_CACHNG.*no such setting");
+}
+
+void print_settings_with(const char* name, const char* value) {
+  setenv(name, value, 1);
+  print_configuration(std::cerr);
+}
+
+TEST(Settings, TakeSizesAsPeopleTypeThem) {
+  for (const auto& [typed, read] :
+       std::initializer_list<std::pair<const char*, std::string>>{{"4096", "4096"},
+                                                                  {"512MB", "536870912"},
+                                                                  {"'2 GiB'\r", "2147483648"},
+                                                                  {" 1.5g", "1610612736"},
+                                                                  {"25 %", "25%"}}) {
+    EXPECT_PROGRAM(print_settings_with("TETHER_MAX_BYTES", typed),
+                   "TETHER_MAX_BYTES: " + read + '\n');
+  }
+  for (const char* bad : {"-1", "1,5g", "lots", "101%", "0.5", "2 GBs", "nan"}) {
+    EXPECT_PROGRAM(print_settings_with("TETHER_MAX_CACHED_BYTES", bad),
+                   "TETHER_MAX_CACHED_BYTES.*not a size.*512MB");
+  }
+  EXPECT_PROGRAM(print_settings_with("TETHER_KEEP_SLABS", "Yes"), "TETHER_KEEP_SLABS: on");
+}
+
+TEST(Settings, StatsPrintsCountsAndWaitsAtTheEnd) {
+  EXPECT_PROGRAM(hold_one_with("TETHER_STATS", "1"), "at the end\nlive instances: 1.*waits: none");
 }
 
 #ifdef __SANITIZE_ADDRESS__
@@ -171,6 +197,22 @@ void fault_the_card() {
   print_what_is_left();
   _exit(0);  // Kokkos's own finalize aborts on a faulted card
 }
+
+#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
+void read_past_the_end() {
+  Kokkos::initialize();
+  const auto exec = Instance<Cuda>::create().space();
+  const Kokkos::View<int*, OrderedSpace<Cuda>> data(Kokkos::view_alloc(exec, "too short"), 4);
+  Kokkos::parallel_for(
+      Kokkos::RangePolicy<Kokkos::Cuda>(exec, 4, 5), KOKKOS_LAMBDA(int i) { data(i) = 1; });
+  exec.fence();
+}
+
+TEST(BoundsChecks, NameTheViewOnTheDevice) {
+  if (!native_api<Cuda>().missing().empty()) GTEST_SKIP() << "no Cuda device";
+  EXPECT_DEATH(read_past_the_end(), "too short");
+}
+#endif
 
 TEST(StickyError, FinalizeStillRunsEveryHookAndEnds) {
   if (!native_api<Cuda>().missing().empty()) GTEST_SKIP() << "no Cuda device";

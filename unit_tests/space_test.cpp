@@ -98,13 +98,14 @@ TYPED_TEST(Spaces, ACopyOfTheSpaceKeepsTheStream) {
 
 TYPED_TEST(Spaces, TheSpaceOutlivesABorrowedStream) {
   const Ints<TypeParam> data("data", 100);
-  {
-    const auto native = this->new_stream();
-    const auto exec = this->wrap(native).space();
-    const Gate gate(this->api, native);
-    set_to_index(exec, data);
-    this->api.destroy_stream(native);
-  }
+  const auto native = this->new_stream();
+  auto exec = this->wrap(native).space();
+  Gate gate(this->api, native);
+  set_to_index(exec, data);
+  this->api.destroy_stream(native);
+  exec = {};
+  collect();
+  gate.open();
   release_unused();
   EXPECT_EQ(sum(Instance<TypeParam>::create().space(), data), sum_below(100));
 }

@@ -23,7 +23,7 @@ TYPED_TEST(Streams, HandlesAreValues) {
   const auto b = Stream<B>::create();
   EXPECT_EQ((std::unordered_set<Stream<B>>{a, b, a, {}}.size()), 3U);
   const StreamRef<B> ref{a.native()};
-  EXPECT_EQ((std::unordered_set<StreamRef<B>>{ref, ref, StreamRef<B>{nullptr}, {}}.size()), 3U);
+  EXPECT_EQ((std::unordered_set<StreamRef<B>>{ref, ref, StreamRef<B>{b.native()}, {}}.size()), 3U);
   EXPECT_TRUE(a.valid());
   EXPECT_FALSE(Stream<B>{}.valid());
   EXPECT_EQ(a.device(), 0);
@@ -114,14 +114,19 @@ TYPED_TEST(Streams, WaitForOrdersWorkWithoutWaiting) {
 TYPED_TEST(Streams, ABorrowedStreamMayDieBeforeItsInstance) {
   const Results results(this->api, KiB);
   const auto native = this->new_stream();
+  Gate gate(this->api, native);
   {
     const auto instance = this->wrap(native);
     const auto data = instance.workspace(KiB);
-    const Gate gate(this->api, native);
     this->api.fill(native, data.data(), 2, KiB);
     this->api.copy(native, results.data(), data.data(), KiB);
     this->api.destroy_stream(native);
   }
+  collect();
+  const auto other = Instance<TypeParam>::create();
+  this->api.fill(other.native(), other.workspace(KiB).data(), 9, KiB);
+  EXPECT_EQ(stats().peak_bytes_in_use + stats().bytes_pending, 2 * KiB);
+  gate.open();
   release_unused();
   EXPECT_TRUE(results.all_are(2));
   EXPECT_EQ(stats().bytes_reserved, 0U);
@@ -171,6 +176,10 @@ TYPED_TEST(Streams, DetachContinuesOnAnOwnedStreamInOrder) {
 }
 
 TYPED_TEST(Streams, TheNullStreamCanBeBorrowed) {
+  if (per_thread_build && !is_host<TypeParam>) {
+    EXPECT_ERROR(this->wrap(nullptr), "--default-stream per-thread");
+    return;
+  }
   const Results results(this->api, KiB);
   const auto instance = this->wrap(nullptr);
   const auto data = instance.workspace(KiB);
@@ -179,6 +188,16 @@ TYPED_TEST(Streams, TheNullStreamCanBeBorrowed) {
   instance.record().wait();
   EXPECT_TRUE(results.all_are(3));
   EXPECT_EQ(instance.native(), nullptr);
+}
+
+TYPED_TEST(Streams, WrappingManyShortLivedOnesDoesNotWaitForUnrelatedWork) {
+  const auto busy = Instance<TypeParam>::create();
+  const Gate gate(this->api, busy.native());
+  for (int i = 0; i < 330; ++i) {
+    const auto native = this->new_stream();
+    EXPECT_TRUE(this->wrap(native).valid());
+    this->api.destroy_stream(native);
+  }
 }
 
 TYPED_TEST(Streams, TheLastHandleMayDropInACallback) {

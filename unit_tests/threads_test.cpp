@@ -41,6 +41,38 @@ TYPED_TEST(Threads, CreateAllocateDropAndReleaseAtOnce) {
   EXPECT_EQ(stats().live_events + stats().bytes_reserved, 0U);
 }
 
+TYPED_TEST(Threads, ReleaseUnusedEndsWhileOthersKeepDropping) {
+  std::atomic<int> released{0};
+  on_threads(3, [&](int thread) {
+    while (released < 5) {
+      if (thread == 0) release_unused(), ++released;
+      Instance<TypeParam>::create().keep_alive(Instance<TypeParam>::create());
+    }
+  });
+  release_unused();
+  EXPECT_EQ(stats().live_instances, 0U);
+}
+
+TYPED_TEST(Threads, NoneIsRefusedWhilePendingMemoryWouldServe) {
+  const auto pool = Pool<TypeParam>::create({.max_bytes = 32 * MiB});
+  on_threads(16, [&](int) {
+    const auto instance = Instance<TypeParam>::create({}, pool);
+    for (int step = 0; step < 100; ++step) {
+      EXPECT_NO_THROW({
+        const auto data = instance.workspace(MiB + (step % 2 * MiB / 2));
+        data.attach(step);  // so that it becomes pending
+        this->api.fill(instance.native(), data.data(), 1, MiB);
+      });
+    }
+  });
+}
+
+TYPED_TEST(Threads, AnyCallMayBeAThreadsFirst) {
+  Stream<TypeParam>::create();  // a spare, so that the thread creates no native one
+  collect();
+  std::jthread([] { EXPECT_TRUE(Instance<TypeParam>::create().workspace(1).valid()); }).join();
+}
+
 TYPED_TEST(Threads, FinalizeRacesWithDrops) {
   using B = TypeParam;
   constexpr int workers = 8;

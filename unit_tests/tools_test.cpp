@@ -44,7 +44,10 @@ TETHER_SUITE(Tools, SpaceBackends);
 
 TYPED_TEST(Tools, SeeLabelledAllocationsFencesAndKernels) {
   const auto instance = Instance<TypeParam>::create();
-  const std::string space = std::string("Tether::") + TypeParam::name;
+  // Some tools abort on a space that is not Kokkos's own.
+  const std::string space = TypeParam::kokkos_memory_space::name();
+  const std::string pinned = TypeParam::kokkos_pinned_space::name();
+  EXPECT_EQ(MemorySpace<TypeParam>::name(), std::string("Tether::") + TypeParam::name);
   const Profiler profiler;
   set_to_index(instance.space(), Kokkos::View<int*, MemorySpace<TypeParam>>("mine", 10));
   {
@@ -54,7 +57,7 @@ TYPED_TEST(Tools, SeeLabelledAllocationsFencesAndKernels) {
   instance.fence();
   const std::string& log = Profiler::log();
   EXPECT_MENTIONS(log, "allocate " + space + " mine 40\n");
-  EXPECT_MENTIONS(log, "allocate " + space + "Pinned staging 8\n");
+  EXPECT_MENTIONS(log, "allocate " + pinned + " staging 8\n");
   EXPECT_MENTIONS(log, "allocate " + space + " Tether::workspace 100\nfree Tether::workspace\n");
   EXPECT_MENTIONS(log, "free mine\n");
   EXPECT_MENTIONS(log, "\nfence Tether::Instance::fence\n");
@@ -79,7 +82,8 @@ TYPED_TEST(Tools, SeeAWaitAtTheCap) {
   const auto instance = Instance<TypeParam>::create();
   const auto allocate = [&] {
     const Kokkos::View<char*, MemorySpace<TypeParam>> data(
-        Kokkos::view_alloc(instance.space(), space, Kokkos::WithoutInitializing, "data"), 2 * MiB);
+        Kokkos::view_alloc(instance.space(), space, Kokkos::WithoutInitializing, "data"),
+        2 * MiB - view_header<TypeParam>);
   };
   allocate();
   static Gate* waited_for = nullptr;

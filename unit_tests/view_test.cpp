@@ -1,3 +1,5 @@
+#include <set>
+
 #include "support/fixture.hpp"
 #include "support/kernels.hpp"
 
@@ -19,7 +21,7 @@ TYPED_TEST(Views, MemoryWaitsForWorkOnAnyInstance) {
   this->api.copy(parts[1].native(), results.data(), data.data(), KiB);
   data = {};
   collect();
-  EXPECT_EQ(stats().bytes_pending, KiB);
+  EXPECT_EQ(stats().bytes_pending, KiB + view_header<TypeParam>);
   data = Bytes<TypeParam>(Kokkos::view_alloc(parts[0].space(), "next"), KiB);
   parts[0].fence();
   gate.open();
@@ -51,7 +53,8 @@ TYPED_TEST(Views, RunningAheadStaysUnderTheCap) {
   const auto exec = Instance<TypeParam>::create().space();
   for (int step = 0; step < 2000; ++step) {
     const Kokkos::View<int*, MemorySpace<TypeParam>> temporary(
-        Kokkos::view_alloc(exec, space, Kokkos::WithoutInitializing, "temporary"), MiB / 4);
+        Kokkos::view_alloc(exec, space, Kokkos::WithoutInitializing, "temporary"),
+        (MiB - view_header<TypeParam>) / 4);
     set_to_index(exec, Kokkos::subview(temporary, std::pair(0, 5000)));
   }
   EXPECT_LE(pool.stats().peak_bytes_reserved, 10 * MiB);
@@ -77,6 +80,60 @@ TYPED_TEST(Views, InACachedResourceDoNotKeepTheirInstance) {
         0, [&] { return Bytes<TypeParam>(Kokkos::view_alloc(instance.space(), "twiddles"), KiB); });
   }
   EXPECT_TRUE(collect_until([] { return stats().live_instances + stats().bytes_in_use == 0; }));
+}
+
+TYPED_TEST(Views, InOrderedSpaceAreReusedAtOnceByTheirInstanceAlone) {
+  if (KOKKOS_VERSION < 40000) GTEST_SKIP() << "Kokkos 3 does not pass on the execution space";
+  using Ordered = Kokkos::View<int*, OrderedSpace<TypeParam>>;
+  const auto parts = partition<TypeParam>(2);
+  const auto exec = parts[0].space();
+  const Kokkos::View<int*, MemorySpace<TypeParam>> result("result", MiB);
+  Gate endless(this->api, parts[0].native());
+  std::set<const int*> addresses;
+  for (int step = 0; step < 100; ++step) {
+    const Ordered temporary(uninitialised(exec, "temporary"), MiB);
+    set_to_index(exec, temporary);
+    Kokkos::deep_copy(exec, result, temporary);
+    addresses.insert(temporary.data());
+  }
+  EXPECT_EQ(addresses.size(), 1U);
+  EXPECT_FALSE(addresses.contains(Ordered(uninitialised(parts[1].space(), "other"), MiB).data()));
+  const auto without_instance = [] {
+    return Ordered(Kokkos::view_alloc(Kokkos::WithoutInitializing, "any"), MiB).data();
+  };
+  EXPECT_NE(without_instance(), without_instance());
+  endless.open();
+  EXPECT_EQ(sum(exec, result), sum_below(MiB));
+}
+
+TYPED_TEST(Views, ALoopBesideEndlessWorkGrowsTheDefaultPoolPastItsCap) {
+  const auto parts = partition<TypeParam>(2);
+  const Gate endless(this->api, parts[0].native());
+  for (int step = 0; step < 12; ++step)
+    Bytes<TypeParam>(uninitialised(parts[1].space(), "t"), 32 * MiB);
+  EXPECT_EQ(stats().bytes_pending, 12 * (32 * MiB + view_header<TypeParam>));
+  EXPECT_TRUE(parts[1].workspace(256).valid());
+}
+
+TYPED_TEST(Views, TakeTheDefaultPoolThatTheUserSets) {
+  using B = TypeParam;
+  const Bytes<B> earlier("earlier", KiB);
+  const Pool<B> first = default_pool<B>();
+  const auto mine = Pool<B>::create({.max_bytes = 4 * MiB});
+  const auto pinned = Pool<B>::create({.pinned = true});
+  set_default_pool(mine);
+  set_default_pool(pinned);
+  EXPECT_EQ(default_pool<B>(), mine);
+  EXPECT_EQ(Instance<B>::create().pool(), mine);
+  const Bytes<B> later("later", 2 * KiB);
+  const Kokkos::View<char*, PinnedSpace<B>> staging("staging", 3 * KiB);
+  EXPECT_EQ(first.stats().bytes_in_use, KiB + view_header<B>);
+  EXPECT_EQ(mine.stats().bytes_in_use, 2 * KiB + view_header<B>);
+  EXPECT_EQ(pinned.stats().bytes_in_use, 3 * KiB + view_header<B>);
+  EXPECT_THROW(Bytes<B>("large", 5 * MiB), OutOfMemory);
+  set_default_pool(first);
+  EXPECT_EQ(Bytes<B>("large", 5 * MiB).size(), 5 * MiB);
+  EXPECT_ERROR(set_default_pool(Pool<B>{}), "empty");
 }
 
 struct Counted {
@@ -109,7 +166,8 @@ TYPED_TEST(Views, AndSpacesAreSafeToDropAfterFinalize) {
 
 TYPED_TEST(Views, NameTheirLabelWhenMemoryRunsOut) {
   const MemorySpace<TypeParam> space(Pool<TypeParam>::create({.max_bytes = MiB}));
-  EXPECT_ERROR(Bytes<TypeParam>(Kokkos::view_alloc(space, std::string("big\n%n")), 2 * MiB),
+  EXPECT_ERROR(Bytes<TypeParam>(Kokkos::view_alloc(space, std::string("big\n%n")),
+                                2 * MiB - view_header<TypeParam>),
                "\"big\\x0a%n\": 2097152 bytes asked");
   EXPECT_ERROR(PinnedSpace<TypeParam>{Pool<TypeParam>::create()}, "not pinned");
 }

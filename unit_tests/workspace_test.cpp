@@ -64,15 +64,14 @@ TYPED_TEST(Workspaces, UsedOnMakesReuseWaitForTheOtherInstance) {
   EXPECT_TRUE(results.all_are(1));
 }
 
-TYPED_TEST(Workspaces, TheRestOfASplitBlockStaysWithItsStream) {
+TYPED_TEST(Workspaces, ACachedBlockInFlightStaysWithItsStream) {
   const auto parts = partition<TypeParam>(2);
   auto large = parts[0].workspace(8 * MiB);
   void* busy = large.data();
   const Gate gate(this->api, parts[0].native());
   large = {};
-  const auto part = parts[0].workspace(3 * MiB);
-  EXPECT_EQ(overlap(part.data(), 3 * MiB, busy, 8 * MiB), !is_host<TypeParam>);
-  EXPECT_FALSE(overlap(parts[1].workspace(5 * MiB).data(), 5 * MiB, busy, 8 * MiB));
+  EXPECT_FALSE(overlap(parts[1].workspace(8 * MiB).data(), 8 * MiB, busy, 8 * MiB));
+  EXPECT_EQ(parts[0].workspace(8 * MiB).data() == busy, !is_host<TypeParam>);
 }
 
 TYPED_TEST(Workspaces, AttachedObjectsGoAfterTheWorkAndBeforeFinalize) {
@@ -170,6 +169,16 @@ TYPED_TEST(Workspaces, AKeptObjectMayCallTetherAsItGoes) {
   }));
   release_unused();
   EXPECT_EQ(calls, 1);
+}
+
+TYPED_TEST(Workspaces, AnAllocatorsMemoryOutlivesItsInstance) {
+  const auto stream = Stream<TypeParam>::create();
+  const auto allocator = [&] { return this->wrap(stream.native()).allocator(); };
+  char* first = allocator().allocate(MiB);
+  release_unused();
+  EXPECT_NE(allocator().allocate(MiB), first);
+  allocator().deallocate(first, MiB);
+  EXPECT_EQ(stats().bytes_in_use, MiB);
 }
 
 TYPED_TEST(Workspaces, TheAllocatorServesStandardContainers) {

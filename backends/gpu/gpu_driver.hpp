@@ -4,8 +4,10 @@
 // TETHER_GPU(name) to put the vendor's prefix on a name.
 
 #include <string>
-#include <tether/detail/driver.hpp>
 #include <tether/error.hpp>
+
+#include "base/tuning.hpp"
+#include "device/driver.hpp"
 
 #define TETHER_GPU_NAMESPACE TETHER_GPU(_backend)
 #define TETHER_TEXT_OF(token) #token
@@ -26,6 +28,10 @@ inline void clear_last_error() { static_cast<void>(TETHER_GPU(GetLastError)()); 
 inline void check(Status status, const char* call) {
   if (status == TETHER_GPU(Success)) return;
   clear_last_error();
+  if (status == TETHER_GPU(ErrorMemoryAllocation)) {
+    throw DeviceFull(std::string(call) +
+                     ": the device is out of memory. Drop some, or ask for less.");
+  }
   fail(call, std::string(TETHER_GPU(GetErrorName)(status)) + " (" +
                  TETHER_GPU(GetErrorString)(status) +
                  "). Check the handles given to Tether, and earlier work for a fault");
@@ -67,13 +73,19 @@ class Relaxed {
   TETHER_GPU(StreamCaptureMode) m_mode = TETHER_GPU(StreamCaptureModeRelaxed);
 };
 
-inline NativeStream as_stream(void* stream) { return static_cast<NativeStream>(stream); }
+inline NativeStream as_stream(void* stream) {
+#ifdef TETHER_GPU_LEGACY_STREAM
+  if (stream == nullptr) return TETHER_GPU_LEGACY_STREAM;  // however this file is built
+#endif
+  return static_cast<NativeStream>(stream);
+}
 inline NativeEvent as_event(void* event) { return static_cast<NativeEvent>(event); }
 
 class GpuDriver : public Driver {
  public:
   explicit GpuDriver(const char* name) {
     m_traits.name = name;
+    m_traits.mark_latency = tuning::native_mark_latency;
     const Status status = TETHER_GPU(GetDeviceCount)(&m_traits.device_count);
     if (status == TETHER_GPU(Success) && m_traits.device_count > 0) return;
     clear_last_error();
@@ -147,25 +159,27 @@ class GpuDriver : public Driver {
     TETHER_CALL(EventSynchronize, as_event(event));
   }
 
-  std::size_t device_capacity() override {
+  MemoryInfo memory_info() override {
     const Relaxed relaxed;
-    std::size_t unused = 0;
-    std::size_t total = 0;
-    TETHER_CALL(MemGetInfo, &unused, &total);
-    return total;
+    MemoryInfo info;
+    TETHER_CALL(MemGetInfo, &info.free, &info.total);
+    return info;
   }
-  void* allocate(std::size_t bytes, bool pinned) override {
+  void* allocate(std::size_t bytes, MemoryKind kind) override {
     const Relaxed relaxed;
+    if (kind == MemoryKind::pinned) return allocate_pinned(bytes);
     void* data = nullptr;
-    return pinned
-               ? allocate_pinned(bytes)
-               : allocated(TETHER_GPU(Malloc)(&data, bytes), data, TETHER_TEXT(TETHER_GPU(Malloc)));
+    if (kind == MemoryKind::managed) {
+      return allocated(TETHER_GPU(MallocManaged)(&data, bytes, TETHER_GPU(MemAttachGlobal)), data,
+                       TETHER_TEXT(TETHER_GPU(MallocManaged)));
+    }
+    return allocated(TETHER_GPU(Malloc)(&data, bytes), data, TETHER_TEXT(TETHER_GPU(Malloc)));
   }
-  void deallocate(void* data, bool pinned) override {
-    pinned ? free_pinned(data) : TETHER_CALL(Free, data);
+  void deallocate(void* data, MemoryKind kind) override {
+    kind == MemoryKind::pinned ? free_pinned(data) : TETHER_CALL(Free, data);
   }
 
-  void* create_pool() override {
+  void* create_pool(std::size_t cached_bytes) override {
     const Relaxed relaxed;
     TETHER_GPU(MemPoolProps) properties{};
     properties.allocType = TETHER_GPU(MemAllocationTypePinned);
@@ -173,7 +187,12 @@ class GpuDriver : public Driver {
     properties.location.id = current_device();
     NativePool pool = nullptr;
     TETHER_CALL(MemPoolCreate, &pool, &properties);
+    std::uint64_t threshold = cached_bytes;
+    TETHER_CALL(MemPoolSetAttribute, pool, TETHER_GPU(MemPoolAttrReleaseThreshold), &threshold);
     return pool;
+  }
+  void trim_pool(void* pool) override {
+    TETHER_CALL(MemPoolTrimTo, static_cast<NativePool>(pool), 0);
   }
   void destroy_pool(void* pool) override {
     TETHER_CALL(MemPoolDestroy, static_cast<NativePool>(pool));
@@ -194,13 +213,20 @@ class GpuDriver : public Driver {
     TETHER_CALL(FreeAsync, data, as_stream(stream));
   }
 
+  std::uint64_t capture_id([[maybe_unused]] void* stream) override {
+#if TETHER_GPU_HAS_USER_OBJECTS
+    const Capture capture = capture_of(as_stream(stream));
+    if (capture.status == TETHER_GPU(StreamCaptureStatusActive)) return capture.id + 1;
+#endif
+    return 0;
+  }
   void give_to_graph([[maybe_unused]] void* stream, void (*release)(void*), void* object) override {
 #if TETHER_GPU_HAS_USER_OBJECTS
     TETHER_GPU(UserObject_t) owner = nullptr;
     try {
       TETHER_CALL(UserObjectCreate, &owner, object, release, 1,
                   TETHER_GPU(UserObjectNoDestructorSync));
-      TETHER_CALL(GraphRetainUserObject, graph_of(as_stream(stream)), owner, 1,
+      TETHER_CALL(GraphRetainUserObject, capture_of(as_stream(stream)).graph, owner, 1,
                   TETHER_GPU(GraphUserObjectMove));
     } catch (...) {
       owner == nullptr ? release(object) : TETHER_CALL(UserObjectRelease, owner, 1);
@@ -213,12 +239,20 @@ class GpuDriver : public Driver {
   }
 
  protected:
+  static void zero(void* data, std::size_t bytes, void* stream) {
+    TETHER_CALL(MemsetAsync, data, 0, bytes, as_stream(stream));
+  }
   /// default_device if the runtime cannot tell.
   virtual int device_of(NativeStream stream) = 0;
   virtual void* allocate_pinned(std::size_t bytes) = 0;
   virtual void free_pinned(void* data) = 0;
 #if TETHER_GPU_HAS_USER_OBJECTS
-  virtual TETHER_GPU(Graph_t) graph_of(NativeStream stream) = 0;
+  struct Capture {
+    TETHER_GPU(StreamCaptureStatus) status {};
+    unsigned long long id = 0;
+    TETHER_GPU(Graph_t) graph = nullptr;
+  };
+  virtual Capture capture_of(NativeStream stream) = 0;
 #endif
 };
 

@@ -29,13 +29,6 @@ void Host::synchronize(Queue* stream) {
   detail::synchronize(stream, true);
 }
 
-detail::Ref<detail::InstanceState> Host::instance_of(detail::Runtime& runtime,
-                                                     const HostExecutionSpace& space,
-                                                     const detail::Where& where) {
-  if (space.m_instance) return space.m_instance;
-  return detail::InstanceState::borrow(runtime, nullptr, default_device, nullptr, where);
-}
-
 namespace detail {
 
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
@@ -82,11 +75,6 @@ void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t by
   submit(queue, make_task([=] {
            from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes);
          }));
-}
-
-std::recursive_mutex& kokkos::shared_scratch_mutex() {
-  static std::recursive_mutex mutex;
-  return mutex;
 }
 
 }  // namespace detail

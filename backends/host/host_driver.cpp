@@ -5,6 +5,7 @@
 #include <tether/error.hpp>
 #include <tether/host.hpp>
 
+#include "device/driver.hpp"
 #include "kernel_spaces.hpp"
 #include "queues.hpp"
 
@@ -60,7 +61,7 @@ class HostDriver final : public detail::Driver {
     if (stream == nullptr) return as_event(event).wait();
     as_queue(stream)->submit(detail::make_task([copy = as_event(event)] { copy.wait(); }));
   }
-  void settle_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
+  void forget_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
 
   void* create_event() override { return new Event; }
   void destroy_event(void* event) override { delete &as_event(event); }
@@ -75,24 +76,29 @@ class HostDriver final : public detail::Driver {
   bool event_done(void* event) override { return as_event(event).done(); }
   void synchronize_event(void* event) override { as_event(event).wait(); }
 
-  std::size_t device_capacity() override {
-    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  detail::MemoryInfo memory_info() override {
+    const auto bytes = [](int pages) {
+      return static_cast<std::size_t>(sysconf(pages) * sysconf(_SC_PAGESIZE));
+    };
+    return {bytes(_SC_AVPHYS_PAGES), bytes(_SC_PHYS_PAGES)};
   }
-  void* allocate(std::size_t bytes, bool /*pinned*/) override {
+  void* allocate(std::size_t bytes, detail::MemoryKind /*kind*/) override {
     return std::aligned_alloc(detail::block_alignment, bytes);
   }
-  void deallocate(void* data, bool /*pinned*/) override { std::free(data); }
+  void deallocate(void* data, detail::MemoryKind /*kind*/) override { std::free(data); }
   void poison(void* data, std::size_t bytes, bool poisoned) noexcept override {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(data, bytes);
   }
 
-  void* create_pool() override { refuse(pools); }
+  void* create_pool(std::size_t /*cached_bytes*/) override { refuse(pools); }
+  void trim_pool(void* /*pool*/) override { refuse(pools); }
   void destroy_pool(void* /*pool*/) override { refuse(pools); }
   void* default_pool() override { refuse(pools); }
   void* allocate_from(void* /*pool*/, std::size_t /*bytes*/, void* /*stream*/) override {
     refuse(pools);
   }
   void deallocate_to_pool(void* /*data*/, void* /*stream*/) override { refuse(pools); }
+  std::uint64_t capture_id(void* /*stream*/) override { return 0; }
   void give_to_graph(void* /*stream*/, void (*release)(void*), void* object) override {
     release(object);
     refuse("graphs");

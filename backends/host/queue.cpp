@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/tuning.hpp"
 #include "queues.hpp"
 
 namespace tether::host {
@@ -24,11 +25,9 @@ std::weak_ptr<void> this_thread_token() {
   return token.life;
 }
 
-/// Sleeping and waking cost several microseconds, more than many kernels take.
 template <class Done>
 bool spin_until(const Done& done) {
-  constexpr int turns = 100;
-  for (int turn = 0; turn < turns; ++turn) {
+  for (int turn = 0; turn < detail::tuning::host_yields_before_sleep; ++turn) {
     if (done()) return true;
     std::this_thread::yield();
   }
@@ -47,8 +46,8 @@ void Queue::activate() {
 
 void Queue::submit(std::unique_ptr<detail::HostTask> task) {
   std::unique_lock lock(m_mutex);
-  if (!on_worker() && m_waiting.size() >= max_depth) {
-    m_progress.wait(lock, [&] { return m_waiting.size() <= max_depth / 2; });
+  if (!on_worker() && m_waiting.size() >= detail::tuning::host_queue_depth) {
+    m_progress.wait(lock, [&] { return m_waiting.size() <= detail::tuning::host_queue_depth / 2; });
   }
   m_progress.wait(lock, [&] { return !m_stopping; });
   if (!m_worker.joinable()) m_worker = std::thread([this] { work(); });

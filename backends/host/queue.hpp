@@ -48,9 +48,6 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::atomic<detail::Payload*> kernel_space{nullptr};
 
  private:
-  /// Like a GPU's launch queue, this bounds how far the host runs ahead.
-  static constexpr std::size_t max_depth = 4096;
-
   struct Entry {
     std::unique_ptr<detail::HostTask> task;
     std::weak_ptr<void> submitter;  // expires with its thread

@@ -6,9 +6,9 @@
 #include <tether/host/space.hpp>
 #include <utility>
 
+#include "base/process.hpp"
 #include "kernel_spaces.hpp"
-#include "kokkos/lifecycle.hpp"
-#include "runtime/registry.hpp"
+#include "kokkos/global_fence.hpp"
 
 namespace tether::host {
 
@@ -86,7 +86,7 @@ Event Queues::mark() {
 
 void Queues::fence(bool may_throw) {
   // Kokkos fences when it frees host memory, also inside a kernel and in a child without workers.
-  if (Queue::on_worker() || detail::Registry::in_forked_child()) return;
+  if (Queue::on_worker() || detail::Process::forked) return;
   mark().wait();
   if (!may_throw) return;
   reap(false);

@@ -81,6 +81,13 @@ class Report(unittest.TestCase):
                 self.assertRegex(outcome.stderr, r"^report: .*0\.json")
                 self.assertIn(cause, outcome.stderr)
 
+    def test_results_of_the_first_release_open_whole(self):
+        stored = Path(__file__).with_name("released_results.json").read_bytes()
+        output = self.report(stored).stdout
+        self.assertIn("Tether 1.0.0", output)
+        for entry in json.loads(stored)["benchmarks"]:
+            self.assertIn(f"| {entry['run_name'].split('/')[1]} |", output)
+
     def test_the_chart_cannot_overwrite_results(self):
         content = results(*pair("launch", 1, 2))
         self.assertIn("must end in .svg", self.report(content, chart="0.json").stderr)

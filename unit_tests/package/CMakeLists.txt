@@ -22,6 +22,7 @@ target_link_libraries(demo PRIVATE Tether::tether)
 if(CHECK_HEADERS)
   get_target_property(folder Tether::tether INTERFACE_INCLUDE_DIRECTORIES)
   file(GLOB headers RELATIVE "${folder}" "${folder}/tether/*.hpp")
+  list(FILTER headers EXCLUDE REGEX "kokkos_kernels") # needs that library
   add_library(headers OBJECT)
   target_link_libraries(headers PRIVATE Tether::tether)
   foreach(header IN LISTS headers)

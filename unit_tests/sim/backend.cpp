@@ -101,6 +101,8 @@ class SimDriver final : public detail::Driver {
 
   void* create_stream(const StreamOptions& options) override {
     const Call call("simStreamCreate");
+    if (machine().used(options.device) == machine().capacity)
+      throw detail::DeviceFull("simStreamCreate: out of memory");
     call.on_device(options.device);
     return machine().create_stream(options.device, true);
   }
@@ -177,30 +179,38 @@ class SimDriver final : public detail::Driver {
     wait_for(find(call, event).points, "simEventSynchronize");
   }
 
-  void pause() override {
+  void pause(std::chrono::nanoseconds /*waited*/) override {
     const std::lock_guard lock(machine().mutex);
     if (!Machine::caller.may_wait) machine().violate("a pause where Tether must not wait");
     machine().advance(0);
   }
-  std::size_t device_capacity() override {
-    return Call("simMemGetInfo"), Machine::current->capacity;
+  detail::MemoryInfo memory_info() override {
+    const Call call("simMemGetInfo");
+    return {machine().capacity - machine().used(Machine::caller.device), machine().capacity};
   }
-  void* allocate(std::size_t bytes, bool /*pinned*/) override {
+  void* allocate(std::size_t bytes, detail::MemoryKind /*kind*/) override {
     const Call call("simMalloc");
+    ++Ledger::current.slab_calls;
     return machine().allocate(Machine::caller.device, bytes, nullptr);
   }
-  void deallocate(void* data, bool /*pinned*/) override {
+  void deallocate(void* data, detail::MemoryKind /*kind*/) override {
     const Call call("simFree", true);
     spoil_capture("simFree");
+    ++Ledger::current.slab_calls;
     machine().free(data, Machine::caller.device);
     wait_for(machine().all_work(Machine::caller.device), "simFree");
     call.finish();
   }
 
-  void* create_pool() override {
+  void* create_pool(std::size_t /*cached_bytes*/) override {
     const Call call("simMemPoolCreate");
     ++Ledger::current.pools;
     return new int(Machine::caller.device);
+  }
+  void trim_pool(void* pool) override {
+    const Call call("simMemPoolTrimTo", true);
+    call.on_device(*static_cast<int*>(pool));
+    call.finish();
   }
   void destroy_pool(void* pool) override {
     const Call call("simMemPoolDestroy", true);
@@ -225,15 +235,20 @@ class SimDriver final : public detail::Driver {
     call.finish();
   }
 
+  std::uint64_t capture_id(void* handle) override {
+    const Call call("simStreamGetCaptureInfo");
+    return call.stream(handle, true, true)->capture->id;
+  }
   void give_to_graph(void* handle, void (*release)(void*), void* object) override {
     const Call call("simGraphRetainUserObject", true);
     call.stream(handle, false, true)->capture->releases.emplace_back([=] { release(object); });
     call.finish();
   }
-  std::unique_ptr<detail::SpaceObject> make_space() override {
+  std::unique_ptr<detail::SpaceObject> make_space(void* handle) override {
     const Call call("simMakeSpace");
     spoil_capture("simMakeSpace");
-    return std::make_unique<Space>();
+    call.stream(handle);
+    return std::make_unique<Space>(handle);
   }
 
  private:
@@ -257,14 +272,38 @@ class SimDriver final : public detail::Driver {
   std::deque<std::optional<NativeEvent>> m_events;
 };
 
+/// Like the real bridge, it takes the last copy of a user's space off its stream.
+struct ForeignCopy final : detail::SpaceObject {
+  ForeignCopy(detail::Driver& calls, std::shared_ptr<Space> users)
+      : driver(calls), space(std::move(users)) {}
+  ~ForeignCopy() override {
+    if (space.use_count() != 1) return;
+    const detail::StreamOwner owner =
+        space->owns_stream ? detail::StreamOwner::kokkos : detail::StreamOwner::user;
+    space->stream = detail::stream_to_die_on(driver, space->device, space->stream, owner);
+  }
+  void bind(void* /*handle*/) noexcept override {}
+
+  detail::Driver& driver;
+  std::shared_ptr<Space> space;
+};
+
+struct Release {
+  void operator()(Space* /*space*/) const noexcept { instance->release_space(); }
+  detail::InstanceBase* instance;
+};
+
 }  // namespace
 
-Space::Space() { ++Ledger::current.spaces; }
+Space::Space(void* handle) : stream(handle) { ++Ledger::current.spaces; }
 
 Space::~Space() {
   const std::lock_guard lock(machine().mutex);
   if (Machine::caller.dropping) machine().violate("a space destroyed inside a drop");
-  if (stream != nullptr) machine().violate("a space destroyed on a stream that may be dead");
+  // As from Kokkos 5.1, it fences its stream, and destroys one that it owns.
+  if (owns_stream != (stream != nullptr))
+    machine().violate("a space destroyed on a stream that may be dead, or without its own");
+  if (owns_stream && stream != nullptr) machine().destroy_stream(stream);
   spoil_capture("destroying a space");
   wait_for(machine().all_work(device), "destroying a space");
   --Ledger::current.spaces;
@@ -281,5 +320,25 @@ void Space::bind(void* handle) noexcept {
 }
 
 std::unique_ptr<detail::Driver> Sim::make_driver() { return std::make_unique<SimDriver>(); }
+
+std::shared_ptr<Space> Sim::space_of(detail::InstanceBase& instance) {
+  detail::SpaceObject& object = instance.retain_space();
+  const auto* copy = dynamic_cast<ForeignCopy*>(&object);
+  return {copy != nullptr ? copy->space.get() : static_cast<Space*>(&object), Release{&instance}};
+}
+
+detail::InstanceBase* Sim::instance_of(const std::shared_ptr<Space>& space) noexcept {
+  const Release* release = std::get_deleter<Release>(space);
+  return release != nullptr ? release->instance : nullptr;
+}
+
+detail::Ref<detail::InstanceBase> Sim::borrow_space(detail::RuntimeBase& runtime,
+                                                    const std::shared_ptr<Space>& space,
+                                                    const detail::Where& where) {
+  const auto copy = [&](detail::Driver& driver) {
+    return std::make_unique<ForeignCopy>(driver, space);
+  };
+  return runtime.borrow_space(space.get(), {space->device, space->stream}, copy, where);
+}
 
 }  // namespace tether::sim

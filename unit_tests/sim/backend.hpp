@@ -3,21 +3,21 @@
 #include <memory>
 #include <string>
 #include <tether/backend.hpp>
-#include <tether/detail/instance_state.hpp>
 
+#include "device/driver.hpp"
 #include "machine.hpp"
 
 namespace tether::sim {
 
 /// Stands for a Kokkos GPU space: its scratch memory moves with it from stream to stream.
 struct Space final : detail::SpaceObject {
-  Space();
+  explicit Space(void* handle);
   ~Space() override;
   void bind(void* handle) noexcept override;
-  const void* identity() const noexcept override { return this; }
 
   int device = Machine::caller.device;
   void* stream = nullptr;
+  bool owns_stream = false;
   Points last_use;
 };
 
@@ -30,6 +30,7 @@ struct Ledger {
   long events = 0;
   long pools = 0;
   long spaces = 0;
+  long slab_calls = 0;
 
   static Ledger current;
 };
@@ -42,16 +43,16 @@ struct Sim {
   using execution_space = std::shared_ptr<Space>;
 
   static constexpr const char* name = "Sim";
-  static constexpr int slot = 3;
 
   static detail::StreamClass classify(native_stream stream) noexcept {
     return stream == nullptr ? detail::StreamClass::null : detail::StreamClass::ordinary;
   }
   static std::unique_ptr<detail::Driver> make_driver();
-  static execution_space space_of(detail::InstanceState& instance) {
-    return {&static_cast<Space&>(instance.retain_space()),
-            [&instance](Space*) { instance.release_space(); }};
-  }
+  static execution_space space_of(detail::InstanceBase& instance);
+  static detail::InstanceBase* instance_of(const execution_space& space) noexcept;
+  static detail::Ref<detail::InstanceBase> borrow_space(detail::RuntimeBase& runtime,
+                                                        const execution_space& space,
+                                                        const detail::Where& where);
 };
 
 }  // namespace tether::sim

@@ -1,43 +1,13 @@
 // What needs several devices, or an address that is sure to come back.
 
-#include <random>
-#include <tether/tether.hpp>
 #include <thread>
 
-#include "../support/backends.hpp"
-#include "../support/sandbox.hpp"
-#include "backend.hpp"
-#include "base/settings.hpp"
+#include "fixture.hpp"
 
 namespace tether::sim {
 namespace {
 
-using test::KiB;
-using test::MiB;
-
-class Devices : public testing::Test {
- protected:
-  Devices() { Ledger::current = {}, Machine::caller = {}; }
-  ~Devices() override {
-    sandbox.finalize();
-    EXPECT_EQ(machine.first_violation, "");
-    EXPECT_EQ(machine.tethers_streams() + machine.slabs() + Ledger::current.events, 0U);
-    EXPECT_TRUE(sandbox.take_errors().empty());
-  }
-
-  Stream* new_stream(int device) {
-    return static_cast<Stream*>(machine.create_stream(device, false));
-  }
-  Point launch(const Instance<Sim>& instance, const Workspace<Sim>& data) {
-    const std::lock_guard lock(machine.mutex);
-    const auto stream = machine.find(instance.native(), instance.device());
-    machine.check_reuse(Range::of(data.data(), data.size_bytes()), stream.get());
-    return machine.submit(stream, {{}, {Range::of(data.data(), data.size_bytes())}, nullptr});
-  }
-
-  Machine machine{{}};
-  test::Sandbox sandbox{detail::Settings{}};
-};
+using Devices = SimTest;
 
 TEST_F(Devices, EachBufferIsFreedOnItsOwnDevice) {
   {
@@ -155,69 +125,106 @@ TEST_F(Devices, OneBusyStreamAmongManyDroppedOnesIsNotReused) {
   for (const auto& part : partition<Sim>(32)) EXPECT_NE(part.native(), busy);
 }
 
-TEST_F(Devices, EmptySlabsGoBackBeforeANewPeakUnlessThatWouldWait) {
-  machine.capacity = 8192 * MiB;
-  const auto instance = Instance<Sim>::create();
-  instance.fence();
-  instance.workspace(100 * MiB);
-  launch(instance, instance.workspace(150 * MiB));
-  EXPECT_EQ(stats().peak_bytes_reserved, 150 * MiB);
-
-  instance.fence();
-  const auto other = Instance<Sim>::create();
-  const Point busy = launch(other, other.workspace(KiB));
-  instance.workspace(200 * MiB);
+TEST_F(Devices, ADroppedPoolKeepsItsSlabsWhileFreeingWouldWait) {
+  auto pool = Pool<Sim>::create();
+  Instance<Sim>::create({}, pool).workspace(MiB);
+  collect();
+  const Point busy = keep_busy();
+  pool = {};
+  collect();
   EXPECT_FALSE(busy.done());
+  EXPECT_EQ(machine.slabs(), 1U);
+  machine.finish({busy});
+  collect();
+  EXPECT_EQ(machine.slabs(), 0U);
 }
 
-TEST_F(Devices, AMixedTraceReservesLittleMoreThanItNeeds) {
-  machine.capacity = 8192 * MiB;
-  const auto parts = partition<Sim>(4);
-  for (const auto& part : parts) part.fence();
-  std::mt19937 random(1);
-  std::vector<Workspace<Sim>> live(16);
-  std::size_t needed = 0;
-  for (int i = 0; i < 10000; ++i) {
-    auto& slot = live[random() % live.size()] = {};
-    const std::size_t low = std::size_t{256} << (random() % 20);
-    const std::size_t bytes = low + (random() % low);
-    slot = parts[random() % parts.size()].workspace(bytes);
-    if (random() % 2 == 0) slot.used_on(parts[0]);
-    needed = std::max(needed, stats().bytes_in_use + stats().bytes_pending);
-  }
-  EXPECT_LE(stats().peak_bytes_reserved, needed * 13 / 10);
+TEST_F(Devices, AResourceWhoseDestructorWaitsDoesNotStallAnotherFence) {
+  const auto idle = Instance<Sim>::create();
+  bool destroyed = false;
+  Instance<Sim>::create().cached<std::shared_ptr<void>>(0, [&] {
+    return std::shared_ptr<void>(
+        nullptr, [&](void*) { destroyed = true, machine.finish(machine.all_work(0)); });
+  });
+  const Point busy = keep_busy();
+  for (int i = 0; i < 3; ++i) idle.fence();
+  EXPECT_FALSE(busy.done());
+  machine.finish({busy});
+  idle.fence();
+  EXPECT_TRUE(destroyed);
 }
 
-TEST_F(Devices, PhasesOfLargeAndSmallBlocksShareOneSlab) {
-  int slabs = 0;
-  const Pool<Sim> pool(
-      [&](std::size_t bytes) { return ++slabs, machine.allocate(0, bytes, nullptr); },
-      [&](void* slab, std::size_t) { machine.free(slab, 0); });
-  const auto instance = Instance<Sim>::create({}, pool);
-  for (int round = 0; round < 10; ++round) {
-    instance.workspace(80 * MiB);
-    std::vector<Workspace<Sim>> pieces(20);
-    for (auto& piece : pieces) piece = instance.workspace(4 * MiB);
-    instance.fence();
+TEST_F(Devices, AForeignSpaceKeepsItsCachesAndGoesOffItsDeadStream) {
+  Stream* native = new_stream(0);
+  int made = 0;
+  {
+    const auto foreign = std::make_shared<Space>(native);
+    for (int i = 0; i < 3; ++i) {
+      const auto instance = Instance<Sim>::of(foreign);
+      EXPECT_EQ(instance.space(), foreign);
+      EXPECT_EQ(Instance<Sim>::of(instance.space()), instance);
+      instance.cached<int>(0, [&] { return ++made; });
+      launch(instance, instance.workspace(KiB));
+      EXPECT_ERROR(instance.detach(), "did not make");
+    }
   }
-  EXPECT_EQ(slabs, 1);
+  machine.destroy_stream(native);
+  EXPECT_EQ(Ledger::current.spaces, 1);
+  release_unused();
+  EXPECT_EQ(Ledger::current.spaces, 0);
+  EXPECT_EQ(made, 1);
 }
 
-TEST_F(Devices, ALoopDoesNotKeepExchangingSlabs) {
-  machine.capacity = 8192 * MiB;
-  int slabs = 0;
-  const Pool<Sim> pool(
-      [&](std::size_t bytes) { return ++slabs, machine.allocate(0, bytes, nullptr); },
-      [&](void* slab, std::size_t) { machine.free(slab, 0); });
-  const auto instance = Instance<Sim>::create({}, pool);
-  instance.fence();
-  instance.workspace(60 * MiB);
-  const auto pins_that_slab = instance.workspace(KiB);
-  for (int round = 0; round < 50; ++round) {
-    instance.workspace(400 * MiB);
-    instance.workspace(100 * MiB);
+TEST_F(Devices, AForeignSpaceThatOwnsItsStreamStillDestroysIt) {
+  Stream* native = new_stream(0);
+  auto foreign = std::make_shared<Space>(native);
+  foreign->owns_stream = true;
+  Instance<Sim>::of(std::exchange(foreign, nullptr));
+  EXPECT_NE(machine.find(native, 0), nullptr);
+  release_unused();
+  EXPECT_EQ(machine.find(native, 0), nullptr);
+}
+
+template <int Number>
+struct Another : Sim {
+  static std::unique_ptr<detail::Driver> make_driver() { return ++started, Sim::make_driver(); }
+  static inline int started = 0;
+};
+
+TEST_F(Devices, AnyNumberOfBackEndsHaveEachTheirOwnDriver) {
+  [&]<int... Number>(std::integer_sequence<int, Number...>) {
+    ((Another<Number>::started = 0, Instance<Another<Number>>::create(),
+      Instance<Another<Number>>::create()),
+     ...);
+    EXPECT_TRUE(((Another<Number>::started == 1) && ...));
+  }(std::make_integer_sequence<int, 9>());
+}
+
+TEST_F(Devices, FinalizeFromADestructorInsideAWaitIsNamed) {
+  const auto instance = Instance<Sim>::create({}, Pool<Sim>::create({.max_pending_bytes = MiB}));
+  auto data = instance.workspace(2 * MiB);
+  launch(instance, data);
+  data.attach(std::shared_ptr<void>(nullptr, [](void*) { finalize(); }));
+  data = {};
+  EXPECT_ERROR(instance.workspace(4 * MiB), "finalize");
+}
+
+TEST(AmdDevices, AGuardThatComesBeforeTheHelpersMarkDoesNotBlockItsRequester) {
+  Ledger::current = {}, Machine::caller = {};
+  const Machine machine({.amd = true, .thread_marks = true});
+  const test::Sandbox sandbox{detail::Settings{}};
+  const Instance<Sim> instance{StreamRef<Sim>{nullptr, 0},
+                               Pool<Sim>::create({.max_bytes = 2 * MiB})};
+  for (int round = 0; round < 100; ++round) {
+    std::atomic<bool> returned{false};
+    const std::jthread requester([&] {
+      test::error_of([&] { instance.workspace(2 * MiB).attach(0), instance.workspace(2 * MiB); });
+      returned = true;
+    });
+    for (int i = 0; i < round; ++i) std::this_thread::yield();
+    const CaptureGuard guard;
+    ASSERT_TRUE(test::collect_until([&] { return returned.load(); }));
   }
-  EXPECT_LT(slabs, 15);
 }
 
 TEST_F(Devices, PollingBesideALongKernelPilesUpNoEvents) {

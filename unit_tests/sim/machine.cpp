@@ -83,7 +83,8 @@ Points Machine::all_work(int device) const {
 void Machine::advance(std::size_t choice) {
   std::vector<std::shared_ptr<Stream>> ready;
   for (const auto& stream : m_streams) {
-    if (!stream->queue.empty() && std::ranges::all_of(stream->queue.front().after, &Point::done)) {
+    if (!stream->endless && !stream->queue.empty() &&
+        std::ranges::all_of(stream->queue.front().after, &Point::done)) {
       ready.push_back(stream);
     }
   }
@@ -116,6 +117,7 @@ bool Machine::ordered(const Point& point, const Stream& stream) {
 void Machine::begin_capture(const std::shared_ptr<Stream>& stream) {
   stream->capture = std::make_shared<Graph>();
   m_graphs.push_back(stream->capture);
+  stream->capture->id = m_graphs.size();
   m_capturing = stream;
 }
 
@@ -123,10 +125,14 @@ std::shared_ptr<Graph> Machine::end_capture() {
   return std::exchange(std::exchange(m_capturing, nullptr)->capture, nullptr);
 }
 
+std::size_t Machine::used(int device) const {
+  std::size_t bytes = 0;
+  for (const auto& [begin, slab] : m_slabs) bytes += slab.device == device ? slab.end - begin : 0;
+  return bytes;
+}
+
 void* Machine::allocate(int device, std::size_t bytes, const void* pool) {
-  std::size_t used = bytes;
-  for (const auto& [begin, slab] : m_slabs) used += slab.device == device ? slab.end - begin : 0;
-  if (used > capacity) return nullptr;
+  if (used(device) + bytes > capacity) return nullptr;
   std::uintptr_t address = 4096;
   for (const auto& [begin, slab] : m_slabs) {
     if (address + bytes <= begin) break;
@@ -169,7 +175,9 @@ void Machine::check_unused(const Range& memory, const Stream* stream, const char
   }
   for (const auto& weak : m_graphs) {
     const auto graph = weak.lock();
-    if (graph && hooks_done == 0 && touches(graph->memory)) {
+    // Within one capture, the order of its stream protects memory.
+    if (graph && (stream == nullptr || graph != stream->capture) && hooks_done == 0 &&
+        touches(graph->memory)) {
       violate(std::string(what) + " of a graph's memory");
     }
   }

@@ -34,6 +34,7 @@ struct Range {
 
 /// Lets go of its objects when the user and all launches have let go of it.
 struct Graph {
+  std::uint64_t id = 0;
   std::vector<Range> memory;
   std::vector<std::function<void()>> releases;
 
@@ -54,6 +55,7 @@ struct Stream {
   std::deque<Work> queue;
   std::uint64_t finished = 0;
   std::shared_ptr<Graph> capture;
+  bool endless = false;  ///< Its work does not advance in a pause.
 };
 
 /// Several devices whose work advances only when told to, or when someone waits for it.
@@ -115,6 +117,7 @@ class Machine {
   const std::shared_ptr<Stream>& capturing() const { return m_capturing; }
 
   void* allocate(int device, std::size_t bytes, const void* pool);
+  std::size_t used(int device) const;
   void free(void* data, int device);
   std::size_t slabs(const void* pool) const;
   std::size_t slabs() const { return m_slabs.size(); }

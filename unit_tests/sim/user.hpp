@@ -46,7 +46,7 @@ class User {
   struct Token;
   struct Memory {
     Workspace<Sim> workspace;
-    detail::Ref<detail::Block> view;
+    detail::Ref<detail::BlockBase> view;
     Range range;
     std::uint64_t home = 0;  // the id of the workspace's instance
     int device = 0;

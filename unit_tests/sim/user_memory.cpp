@@ -27,6 +27,8 @@ std::pair<Pool<Sim>, bool> User::pick_pool(int device) {
 void User::create_pool() {
   PoolOptions options{.device = device(), .pinned = m_step.a % 5 == 4};
   if (m_step.b % 2 == 0) options.max_bytes = 8 * MiB;
+  if (m_step.b % 3 == 0) options.max_cached_bytes = 2 * MiB;
+  options.keep_slabs = m_step.b % 7 == 0;
   if (m_step.b % 4 < 2) options.max_pending_bytes = MiB;
   const auto allocate = [&machine = m_machine](std::size_t bytes) {
     stats();
@@ -66,7 +68,7 @@ void User::take_workspace() {
   const Seat* seat = pick_seat(m_step.a);
   if (seat == nullptr) return;
   const auto workspace = seat->instance.workspace(size_for(m_step.c));
-  const bool in_stream_order = !seat->pinned && !seat->stream->capture;
+  const bool in_stream_order = !seat->pinned;
   add_memory({workspace,
               {},
               Range::of(workspace.data(), workspace.size_bytes()),
@@ -81,9 +83,11 @@ void User::make_view() {
   if (seat == nullptr) return;
   const auto pool = seat->instance.pool();
   const std::size_t bytes = size_for(m_step.c);
-  auto block = detail::PoolState::take_for_view(
-      detail::runtime_of<Sim>("view"), &detail::Access::use(pool, "view"), seat->pinned,
-      {seat->instance.device(), seat->instance.native()}, {bytes, "view"});
+  auto block = detail::runtime_of<Sim>("view").allocate_view(
+      {.bytes = bytes,
+       .label = "view",
+       .pool = &detail::Access::use(pool, "view"),
+       .placement = {seat->instance.device(), seat->instance.native()}});
   add_memory({{}, block, Range::of(block->data(), bytes), 0, block->device(), {}}, nullptr);
 }
 

@@ -31,6 +31,15 @@ inline constexpr bool is_host = std::is_same_v<B, Host>;
 template <class B>
 inline constexpr bool is_hip = std::is_same_v<B, Hip>;
 
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+inline constexpr bool per_thread_build = true;
+#else
+inline constexpr bool per_thread_build = false;
+#endif
+/// What a View takes beyond its elements.
+template <class B>
+inline constexpr std::size_t view_header = is_host<B> ? 0 : detail::kokkos::header_bytes;
+
 inline constexpr std::size_t KiB = 1024;
 inline constexpr std::size_t MiB = 1024 * KiB;
 

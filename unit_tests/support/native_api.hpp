@@ -43,6 +43,6 @@ class NativeApi {
 };
 
 template <class B>
-NativeApi& api();
+NativeApi& native_api();
 
 }  // namespace tether::test

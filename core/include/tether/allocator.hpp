@@ -6,7 +6,8 @@
 
 namespace tether {
 
-/// An instance's workspaces as a standard allocator, for Thrust and CUB. It holds the instance.
+/// An instance's workspaces as a standard allocator, for Thrust and CUB. It holds the instance, and
+/// threads may share it.
 template <class T, Backend B = DefaultBackend>
 class Allocator {
  public:
@@ -21,14 +22,15 @@ class Allocator {
   Allocator(const Allocator&) = default;
   Allocator& operator=(const Allocator&) = default;
 
-  /// Throws OutOfMemory.
+  /// Waits and throws as a Pool does. The memory is valid until deallocate or finalize.
   T* allocate(std::size_t count) const {
     static_assert(alignof(T) <= detail::block_alignment);
     if (!m_instance->usable()) detail::fail_finalized("tether::Allocator::allocate");
     return static_cast<T*>(
         m_instance->allocate(detail::saturating_product(sizeof(T), count), m_where));
   }
-  /// May come while the work that uses the memory is in flight.
+  /// Never waits: the work that uses the memory may be in flight. A bad pointer goes to the error
+  /// handler.
   void deallocate(T* data, std::size_t /*count*/) const noexcept { m_instance->deallocate(data); }
 
   template <class U>
@@ -41,10 +43,10 @@ class Allocator {
   friend class Allocator;
   friend class Instance<B>;
 
-  Allocator(detail::InstanceState& instance, const detail::Where& where) noexcept
+  Allocator(detail::InstanceBase& instance, const detail::Where& where) noexcept
       : m_instance(instance), m_where(where) {}
 
-  detail::Ref<detail::InstanceState> m_instance;
+  detail::Ref<detail::InstanceBase> m_instance;
   detail::Where m_where;
 };
 

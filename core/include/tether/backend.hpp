@@ -3,7 +3,7 @@
 #include <concepts>
 #include <memory>
 #include <tether/config.hpp>
-#include <tether/detail/driver.hpp>
+#include <tether/detail/interfaces.hpp>
 #include <tether/finalize.hpp>
 #include <type_traits>
 
@@ -23,7 +23,6 @@ concept Backend = requires(typename B::native_stream stream) {
   requires std::is_pointer_v<typename B::native_event>;
   requires std::is_pointer_v<typename B::native_pool>;
   typename B::execution_space;
-  { B::slot } -> std::convertible_to<int>;
   { B::classify(stream) } -> std::same_as<detail::StreamClass>;
   { B::make_driver() } -> std::same_as<std::unique_ptr<detail::Driver>>;
 };
@@ -36,15 +35,16 @@ struct NoExecutionSpace {};
 template <class B>
 concept HasSpace = !std::same_as<typename B::execution_space, NoExecutionSpace>;
 
-class Runtime;
-using DriverFactory = std::unique_ptr<Driver> (*)();
-
 /// Starts the back end at first use. Throws if Kokkos is not running or `phase` is torn down.
-Runtime& find_runtime(int slot, DriverFactory factory, Phase phase, const char* call);
+RuntimeBase& find_runtime(DriverFactory factory, Phase phase, const char* call);
+
+/// Once any source file is built for per-thread default streams, a null stream has two meanings.
+bool note_per_thread_default_stream() noexcept;
+StreamClass class_of_null_stream() noexcept;
 
 template <Backend B>
-Runtime& runtime_of(const char* call, Phase phase = Phase::instances) {
-  return find_runtime(B::slot, &B::make_driver, phase, call);
+RuntimeBase& runtime_of(const char* call, Phase phase = Phase::instances) {
+  return find_runtime(B::make_driver, phase, call);
 }
 
 }  // namespace detail

@@ -5,19 +5,20 @@
 #include <string>
 #include <string_view>
 #include <tether/detail/handle.hpp>
-#include <tether/detail/resource_cache.hpp>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
 
 namespace tether {
 
-/// A counted handle to a resource from Instance::cached. It stays valid after eviction.
+/// A counted handle to a resource from Instance::cached. It stays valid after eviction. Threads may
+/// share the handle, but must lock the resource themselves.
 template <class T>
-class Cached : public detail::Handle<detail::Resource> {
+class Cached : public detail::Handle<detail::ResourceBase> {
  public:
   Cached() = default;
 
+  /// Never waits. Throws Error for an empty handle, and after finalize.
   T* get() const {
     constexpr const char* call = "tether::Cached::get";
     detail::Payload* payload = use(call).value();
@@ -39,7 +40,10 @@ template <class T, class Key, class Make>
 class TypedRecipe final : public Recipe {
  public:
   TypedRecipe(const Key& key, Make& maker)
-      : Recipe(typeid(std::pair<T*, Key*>), std::hash<Key>{}(key)), m_key(key), m_make(maker) {}
+      : Recipe(typeid(std::pair<T*, Key*>), std::hash<Key>{}(key),
+               !std::is_trivially_destructible_v<T>),
+        m_key(key),
+        m_make(maker) {}
 
   bool matches(const Payload& key) const override {
     return static_cast<const Box<Key>&>(key).value == m_key;

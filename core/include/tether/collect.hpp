@@ -7,6 +7,7 @@ class CaptureGate;
 }
 
 /// Retires the dropped objects whose work has finished, without waiting. Thread-safe.
+/// Throws Error for a device's fault. Does nothing while a CaptureGuard lives.
 void collect();
 
 /// Waits for all work, then gives back every stream, event, cache and byte that no handle
@@ -14,7 +15,7 @@ void collect();
 void release_unused();
 
 /// While one lives, Tether does nothing that spoils a graph capture on any thread.
-/// Make it before the capture begins: it waits for collection that is under way.
+/// Make it before the capture begins: it waits for collection that is under way, and never throws.
 class CaptureGuard {
  public:
   [[nodiscard]] CaptureGuard();

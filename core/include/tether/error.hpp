@@ -35,12 +35,15 @@ class OutOfMemory : public Error {
 using ErrorHandler = std::function<void(const Error&)>;
 
 /// Sets the receiver of errors that cannot be thrown, and returns the previous one.
-/// An empty handler restores the default, which prints to standard error.
+/// An empty handler restores the default, which prints to standard error. Thread-safe; the
+/// handler runs on any thread that calls Tether.
 ErrorHandler set_error_handler(ErrorHandler handler);
 
 namespace detail {
 
 [[noreturn]] void fail(std::string_view call, std::string_view cause);
+[[noreturn]] void fail_empty(const char* call);
+[[noreturn]] void fail_finalized(const char* call);
 
 /// Passes the exception being handled to the error handler. Call it without a lock held.
 void report_current_exception(std::string_view during) noexcept;

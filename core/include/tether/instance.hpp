@@ -15,10 +15,10 @@
 namespace tether {
 
 /// A counted execution-space instance on one stream. Threads may share one, except for detach.
-/// Where a pool is optional, an empty one means the device's default pool.
+/// A member waits only where it says so. Each throws Error if the handle is not valid() or the
+/// driver fails. An empty pool means the device's default pool.
 template <Backend B = DefaultBackend>
-class Instance : public detail::Handle<detail::InstanceState> {
-  using State = detail::InstanceState;
+class Instance : public detail::Handle<detail::InstanceBase> {
   using Where = detail::Where;
 
  public:
@@ -27,33 +27,38 @@ class Instance : public detail::Handle<detail::InstanceState> {
 
   Instance() = default;
 
-  /// An instance on a stream of its own.
+  /// On a stream of its own. Like the two constructors, it waits only on a full device, or while
+  /// hundreds of dropped instances have work. Throws Error for a device or priority that is none.
   static Instance create(const StreamOptions& options = {}, const Pool<B>& pool = {},
                          const Where& where = Where::current()) {
-    return detail::Access::make<Instance>(State::create(
-        detail::runtime_of<B>("tether::Instance::create"), options, state_of(pool), where));
+    auto& runtime = detail::runtime_of<B>("tether::Instance::create");
+    return detail::Access::make<Instance>(runtime.create_instance(options, state_of(pool), where));
   }
 
-  /// Shares ownership of `stream`.
+  /// Shares ownership of `stream`. Throws Error if the pool is on another device.
   explicit Instance(const Stream<B>& stream, const Pool<B>& pool = {},
                     const Where& where = Where::current())
-      : Handle(State::on(detail::Access::use(stream, constructor), state_of(pool), where)) {}
+      : Handle(detail::Access::use(stream, constructor).make_instance(state_of(pool), where)) {}
 
   /// Borrows `stream`. Its owner may destroy it after the last call that uses it.
   explicit Instance(const StreamRef<B>& stream, const Pool<B>& pool = {},
                     const Where& where = Where::current())
-      : Handle(State::borrow(detail::runtime_of<B>(constructor), stream.native(), stream.device(),
-                             state_of(pool), where)) {}
+      : Handle(detail::runtime_of<B>(constructor)
+                   .borrow_stream({stream.device(), stream.native()}, state_of(pool), where)) {}
 
-  /// The instance behind any space, Tether's or not: `of(x).space() == x`.
+  /// The instance behind any space, Tether's or not: `of(x).space() == x`. Every 17th space that
+  /// Tether did not make waits for the device, to destroy earlier ones.
   static Instance of(const execution_space& space, const Where& where = Where::current())
     requires detail::HasSpace<B>
   {
-    return detail::Access::make<Instance>(
-        B::instance_of(detail::runtime_of<B>("tether::Instance::of"), space, where));
+    auto& runtime = detail::runtime_of<B>("tether::Instance::of");
+    detail::InstanceBase* own = B::instance_of(space);
+    return detail::Access::make<Instance>(own != nullptr ? detail::Ref(*own)
+                                                         : B::borrow_space(runtime, space, where));
   }
 
-  /// The Kokkos execution space. Every copy of it holds this instance.
+  /// The Kokkos execution space. Every copy of it holds this instance. Throws Error if the
+  /// instance was made during a graph capture that still lasts, and got no Kokkos object.
   execution_space space() const
     requires detail::HasSpace<B>
   {
@@ -61,15 +66,17 @@ class Instance : public detail::Handle<detail::InstanceState> {
   }
 
   native_type native() const {
-    return static_cast<native_type>(use("tether::Instance::native").stream().native());
+    return static_cast<native_type>(use("tether::Instance::native").native());
   }
   /// No other instance in the process ever has this number.
   std::uint64_t id() const { return use("tether::Instance::id").id(); }
+  /// Where its workspaces come from.
   Pool<B> pool() const {
     return detail::Access::make<Pool<B>>(detail::Ref(use("tether::Instance::pool").pool()));
   }
 
-  /// Waits for this instance's work, then collects. Rethrows a host kernel's exception.
+  /// Waits for this instance's work, then collects; for the device too, if a pool is above its
+  /// max_cached_bytes. Rethrows a host kernel's exception. Throws Error on a capturing stream.
   void fence() const { use("tether::Instance::fence").fence(); }
 
   /// The point after the work submitted so far.
@@ -80,43 +87,47 @@ class Instance : public detail::Handle<detail::InstanceState> {
   /// Makes later work wait for `event`, which may be on another device. The caller does not wait.
   void wait_for(const Event<B>& event) const {
     constexpr const char* call = "tether::Instance::wait_for";
-    const State& state = use(call);
-    if (!detail::Access::empty(event)) detail::Access::use(event, call).order(state.stream());
+    detail::InstanceBase& state = use(call);
+    if (!detail::Access::empty(event)) state.wait_for(detail::Access::use(event, call));
   }
   void wait_for(typename B::native_event event) const {
-    detail::wait_on_stream(use("tether::Instance::wait_for").stream(), event);
+    use("tether::Instance::wait_for").wait_for_native(event);
   }
 
   /// Moves from a borrowed stream to one of Tether's, after all earlier work on the device, and
-  /// retires the cached resources. Does nothing on an owned stream. Throws Error for a space
-  /// that Tether did not make.
+  /// retires the cached resources. Does nothing on an owned stream. On HIP and before CUDA 12.5 it
+  /// waits for the device. Throws Error for a space that Tether did not make, and under a guard.
   void detach(const Where& where = Where::current()) const {
     use("tether::Instance::detach").detach(where);
   }
 
-  /// Distinct, 256-byte-aligned memory, not null even at 0 bytes. Throws OutOfMemory.
+  /// Distinct, 256-byte-aligned memory, not null even at 0 bytes. Waits and throws as a Pool does.
   Workspace<B> workspace(std::size_t bytes, const Where& where = Where::current()) const {
     return detail::Access::make<Workspace<B>>(
         use("tether::Instance::workspace").workspace(bytes, where));
   }
 
+  /// The same memory for Thrust, CUB and standard containers.
   template <class T = char>
   Allocator<T, B> allocator(const Where& where = Where::current()) const {
     return {use("tether::Instance::allocator"), where};
   }
 
-  /// Holds `object` until the work submitted so far has finished.
+  /// Holds `object` until the work submitted so far has finished. Any thread may then destroy it.
   template <class T>
   void keep_alive(T&& object) const {
     const detail::Ref state(use("tether::Instance::keep_alive"));  // `object` may be this handle
     state->keep_alive(detail::box(std::forward<T>(object)));
   }
 
-  /// The T that `make()` returned for `key` on this stream, made at the first call.
-  /// If `make` throws, nothing is cached.
+  /// The T that `make()` returned for `key` on this stream. A key needs std::hash and ==, and text
+  /// counts by its characters. `make` runs once, while other threads with that key wait; if it
+  /// throws, nothing is cached. A stream keeps 32 resources, least recently used out first. Once
+  /// 16 evicted ones await an idle device, making another waits for it. Throws Error if `make`
+  /// would have to run during a graph capture, or asks for its own key.
   template <class T, class Key, class Make>
   Cached<T> cached(const Key& key, Make make, const Where& where = Where::current()) const {
-    State& state = use("tether::Instance::cached");
+    detail::InstanceBase& state = use("tether::Instance::cached");
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): for text it is a conversion
     const detail::StoredKey<Key> stored(key);
     return detail::Access::make<Cached<T>>(
@@ -126,12 +137,12 @@ class Instance : public detail::Handle<detail::InstanceState> {
  private:
   static constexpr const char* constructor = "tether::Instance";
 
-  static detail::PoolState* state_of(const Pool<B>& pool) {
+  static detail::PoolBase* state_of(const Pool<B>& pool) {
     return detail::Access::empty(pool) ? nullptr : &detail::Access::use(pool, constructor);
   }
 };
 
-/// `count` independent instances.
+/// `count` independent instances, each as from Instance::create. Throws Error for a negative count.
 template <Backend B = DefaultBackend>
 std::vector<Instance<B>> partition(std::ptrdiff_t count, const StreamOptions& options = {},
                                    const detail::Where& where = detail::Where::current()) {

@@ -4,48 +4,46 @@
 #include <concepts>
 #include <cstddef>
 #include <string>
-#include <tether/kokkos/tools.hpp>
-#include <tether/kokkos/view_record.hpp>
+#include <tether/kokkos/header.hpp>
 #include <tether/pool.hpp>
+#include <tuple>
 #include <type_traits>
 
 namespace tether {
 
-/// A Kokkos memory space whose Views may be dropped while any stream uses them.
-/// Spell it MemorySpace or PinnedSpace.
-template <Backend B, bool Pinned>
-class BasicMemorySpace {
+/// A Kokkos memory space on a pool; spell it by one of the aliases below. Any thread may allocate,
+/// which waits and throws as a Pool does. Dropping a View never waits.
+template <Backend B, detail::MemoryKind Kind, bool Ordered>
+class PooledSpace {
   static_assert(detail::HasSpace<B>, "Tether's memory spaces need a Kokkos with that back end");
 
  public:
   /// The space of Kokkos's own that Views assign to.
-  using kokkos_space =
-      std::conditional_t<Pinned, typename B::kokkos_pinned_space, typename B::kokkos_memory_space>;
-  using memory_space = BasicMemorySpace;
+  using kokkos_space = std::tuple_element_t<static_cast<int>(Kind), typename B::kokkos_spaces>;
+  using memory_space = PooledSpace;
   using execution_space =
-      std::conditional_t<Pinned, typename B::pinned_execution_space, typename B::execution_space>;
+      std::conditional_t<Kind == detail::MemoryKind::pinned, typename B::pinned_execution_space,
+                         typename B::execution_space>;
   using device_type = Kokkos::Device<execution_space, memory_space>;
   using size_type = typename kokkos_space::size_type;
+  using index_type = std::make_signed_t<size_type>;
 
   /// On the default pool of the allocating space's device.
-  BasicMemorySpace() = default;
+  PooledSpace() = default;
 
-  /// Throws Error unless the pool is pinned exactly if this space is.
-  explicit BasicMemorySpace(const Pool<B>& pool) : m_pool(pool) {
-    if (detail::Access::use(pool, call).pinned() != Pinned) {
-      detail::fail(call, Pinned ? "the pool is not pinned. Set PoolOptions::pinned"
-                                : "the pool is pinned. Use PinnedSpace");
-    }
+  /// Throws Error unless the pool has this space's kind of memory.
+  explicit PooledSpace(const Pool<B>& pool) : m_pool(pool) {
+    detail::kokkos::require_kind(detail::Access::use(pool, call), Kind);
   }
 
   static const char* name() {
-    static const auto* const text = new std::string(detail::kokkos::space_name(B::name, Pinned));
-    return text->c_str();
+    static const char* const text = detail::kokkos::space_name(B::name, Kind, Ordered);
+    return text;
   }
 
   void* allocate(std::size_t bytes) const { return allocate("[unlabeled]", bytes); }
   void* allocate(const char* label, std::size_t bytes, std::size_t /*logical*/ = 0) const {
-    return detail::kokkos::ViewRecord::allocate_raw(take({}, label, bytes), label);
+    return allocate(nullptr, label, bytes);
   }
   template <class Space>
     requires(Kokkos::is_execution_space<Space>::value)
@@ -53,13 +51,13 @@ class BasicMemorySpace {
     return allocate(space, "[unlabeled]", bytes);
   }
   template <class Space>
-    requires(Kokkos::is_execution_space<Space>::value)
+    requires(Kokkos::is_execution_space<Space>::value || std::is_null_pointer_v<Space>)
   void* allocate(const Space& space, const char* label, std::size_t bytes,
                  std::size_t /*logical*/ = 0) const {
-    return detail::kokkos::ViewRecord::allocate_raw(take(place(space), label, bytes), label);
+    return detail::kokkos::ViewRecord::allocate_raw(take(space, label, bytes), label);
   }
 
-  /// Never waits: the memory is reused after the work in flight.
+  /// Never waits. Throws Error unless `data` is null or a live allocation.
   void deallocate(void* data, std::size_t /*bytes*/) const {
     detail::kokkos::ViewRecord::free_raw(data);
   }
@@ -72,37 +70,55 @@ class BasicMemorySpace {
   template <class, class>
   friend class Kokkos::Impl::SharedAllocationRecord;
 
-  static constexpr const char* call = Pinned ? "tether::PinnedSpace" : "tether::MemorySpace";
+  static constexpr const char* call = "tether::MemorySpace";
 
   template <class Space>
-  static detail::Placement place([[maybe_unused]] const Space& space) {
-    if constexpr (std::same_as<Space, typename B::execution_space>) {
-      return B::placement_of(space);
-    } else {
-      return {};
-    }
-  }
-
-  detail::Ref<detail::Block> take(const detail::Placement& placement, std::string_view label,
+  detail::kokkos::Allocation take([[maybe_unused]] const Space& space, std::string_view label,
                                   std::size_t bytes) const {
-    detail::Runtime& runtime = detail::runtime_of<B>(call, Phase::workspaces);
-    auto* pool = detail::Access::empty(m_pool) ? nullptr : &detail::Access::use(m_pool, call);
-    return detail::PoolState::take_for_view(runtime, pool, Pinned, placement, {bytes, label});
+    detail::ViewRequest request{bytes, label, Kind, nullptr, {}, Ordered, nullptr};
+    if (!detail::Access::empty(m_pool)) request.pool = &detail::Access::use(m_pool, call);
+    if constexpr (std::same_as<Space, typename B::execution_space>) {
+      request.placement = B::placement_of(space);
+      if constexpr (Ordered) request.instance = B::instance_of(space);
+    }
+    auto& runtime = detail::runtime_of<B>(call, Phase::workspaces);
+#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
+    if constexpr (!std::same_as<B, Host>) {
+      return detail::kokkos::allocate_with_header<typename B::execution_space>(runtime, request,
+                                                                               space);
+    } else
+#endif
+    {
+      return detail::kokkos::allocate(runtime, request);
+    }
   }
 
   Pool<B> m_pool;
 };
 
-/// Device memory.
+/// Device memory. Any stream may use its Views, so they are reused after all earlier work.
 template <Backend B = DefaultBackend>
-using MemorySpace = BasicMemorySpace<B, false>;
+using MemorySpace = PooledSpace<B, detail::MemoryKind::device, false>;
+
+/// Device memory that only the kernels and copies of the instance in view_alloc use. That instance
+/// reuses it at once. Without an instance it acts as MemorySpace.
+template <Backend B = DefaultBackend>
+using OrderedSpace = PooledSpace<B, detail::MemoryKind::device, true>;
 
 /// Page-locked host memory, which the device can read and write.
 template <Backend B = DefaultBackend>
-using PinnedSpace = BasicMemorySpace<B, true>;
+using PinnedSpace = PooledSpace<B, detail::MemoryKind::pinned, false>;
+
+/// Managed memory, which moves to the host or the device that touches it.
+template <Backend B = DefaultBackend>
+using SharedSpace = PooledSpace<B, detail::MemoryKind::managed, false>;
+
+template <Backend B, bool Pinned>
+using BasicMemorySpace = std::conditional_t<Pinned, PinnedSpace<B>, MemorySpace<B>>;
 
 }  // namespace tether
 
-// Both specialise Kokkos for the class above.
+// These specialise Kokkos for the class above.
 #include <tether/kokkos/allocation.hpp>
+#include <tether/kokkos/resize.hpp>
 #include <tether/kokkos/space_traits.hpp>

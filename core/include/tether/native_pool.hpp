@@ -2,11 +2,10 @@
 
 #include <tether/backend.hpp>
 #include <tether/detail/handle.hpp>
-#include <tether/detail/upstream.hpp>
 
 namespace tether {
 
-/// Names a driver memory pool that someone else owns.
+/// Names a driver memory pool that someone else owns. A plain value: nothing here waits.
 template <Backend B = DefaultBackend>
 class NativePoolRef : public detail::Hashable {
  public:
@@ -19,13 +18,14 @@ class NativePoolRef : public detail::Hashable {
   /// The pool that the driver keeps for `device`. Throws Error on the host, which has none.
   static NativePoolRef device_default(int device = default_device) {
     auto& runtime = detail::runtime_of<B>("tether::NativePoolRef::device_default");
-    void* native = detail::NativePoolState::device_default(runtime, device);
+    void* native = runtime.default_native_pool(device);
     return NativePoolRef(static_cast<native_type>(native), device);
   }
 
   bool valid() const noexcept { return m_native != nullptr; }
   /// The device that was given, or default_device.
   int device() const noexcept { return m_device; }
+  /// Throws Error unless valid().
   native_type native() const {
     if (!valid()) detail::fail_empty("tether::NativePoolRef::native");
     return m_native;
@@ -44,23 +44,24 @@ class NativePoolRef : public detail::Hashable {
 };
 
 /// A counted owner of a driver memory pool, which goes after the memory Tether took from it.
-/// It cannot adopt, so it never destroys a device's default pool.
+/// It cannot adopt, so it never destroys a device's default pool. Threads may share one.
 template <Backend B = DefaultBackend>
-class NativePool : public detail::Handle<detail::NativePoolState> {
+class NativePool : public detail::Handle<detail::NativePoolBase> {
  public:
   using native_type = typename B::native_pool;
 
   NativePool() = default;
 
-  /// Throws Error on the host, which has no driver pools.
+  /// Waits only on a full device. Throws Error on the host, which has no driver pools.
   static NativePool create(int device = default_device,
                            const detail::Where& where = detail::Where::current()) {
-    return detail::Access::make<NativePool>(detail::NativePoolState::create(
-        detail::runtime_of<B>("tether::NativePool::create"), device, where));
+    return detail::Access::make<NativePool>(
+        detail::runtime_of<B>("tether::NativePool::create").create_native_pool(device, where));
   }
 
+  /// Both throw Error unless valid().
   NativePoolRef<B> ref() const {
-    const detail::NativePoolState& state = use("tether::NativePool::ref");
+    const detail::NativePoolBase& state = use("tether::NativePool::ref");
     return NativePoolRef<B>(static_cast<native_type>(state.native()), state.device());
   }
   native_type native() const { return ref().native(); }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <optional>
 
 namespace tether {
 
@@ -25,9 +26,16 @@ struct PoolOptions {
   /// The most that the pool takes from its upstream.
   std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
   /// With this much dropped memory awaiting its work, an allocation waits instead of growing.
+  /// Only in a default pool does the default value give way to unrelated work.
   std::size_t max_pending_bytes = std::size_t{256} << 20U;
   /// Page-locked host memory, for PinnedSpace. Also set it for an upstream the host can write.
   bool pinned = false;
+  /// Unused memory above this goes back at the next collection. Unset: a quarter of the device.
+  std::optional<std::size_t> max_cached_bytes = {};
+  /// Give nothing back unasked, short of running out: MPI peers keep sent-from memory mapped.
+  bool keep_slabs = false;
+  /// Managed memory, for SharedSpace.
+  bool managed = false;
 };
 
 }  // namespace tether

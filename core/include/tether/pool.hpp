@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <tether/detail/pool_state.hpp>
 #include <tether/error.hpp>
 #include <tether/native_pool.hpp>
 #include <utility>
@@ -10,8 +9,11 @@
 namespace tether {
 
 /// A counted cache of memory. Its workspaces and Views keep it, and it keeps its upstream.
+/// Any thread may allocate from it. That waits only at the cap, to return slabs at the bound, and
+/// when memory is out, and throws OutOfMemory if waiting cannot help. Making a pool throws Error
+/// for bad options, and waits for the device only if 16 dropped pools still have their slabs.
 template <Backend B = DefaultBackend>
-class Pool : public detail::Handle<detail::PoolState> {
+class Pool : public detail::Handle<detail::PoolBase> {
  public:
   /// Returns 256-byte-aligned memory that any stream may use at once. When there is none, it
   /// returns null or throws std::bad_alloc.
@@ -20,12 +22,13 @@ class Pool : public detail::Handle<detail::PoolState> {
 
   Pool() = default;
 
-  /// A pool on plain device memory, or on pinned host memory.
+  /// A pool on plain device memory, or as the options say on pinned or managed memory.
   static Pool create(const PoolOptions& options = {},
                      const detail::Where& where = detail::Where::current()) {
     return Pool(detail::Source{}, options, where);
   }
 
+  /// Holds `upstream`.
   explicit Pool(const NativePool<B>& upstream, const PoolOptions& options = {},
                 const detail::Where& where = detail::Where::current())
       : Pool(source(upstream.ref(), detail::Ref(detail::Access::use(upstream, call))), options,
@@ -41,6 +44,7 @@ class Pool : public detail::Handle<detail::PoolState> {
        const detail::Where& where = detail::Where::current())
       : Pool(source(std::move(allocate), std::move(free)), options, where) {}
 
+  /// Never waits. Throws Error unless valid().
   PoolStats stats() const { return use("tether::Pool::stats").stats(); }
 
   /// Waits for all work, then returns unused slabs. Throws Error while a CaptureGuard lives.
@@ -50,11 +54,10 @@ class Pool : public detail::Handle<detail::PoolState> {
   static constexpr const char* call = "tether::Pool";
 
   Pool(detail::Source from, const PoolOptions& options, const detail::Where& where)
-      : Handle(detail::PoolState::create(detail::runtime_of<B>(call), options, std::move(from),
-                                         where)) {}
+      : Handle(detail::runtime_of<B>(call).create_pool(options, std::move(from), where)) {}
 
   static detail::Source source(const NativePoolRef<B>& pool,
-                               detail::Ref<detail::NativePoolState> owner) {
+                               detail::Ref<detail::NativePoolBase> owner) {
     return {pool.native(), pool.device(), std::move(owner), {}, {}};
   }
   static detail::Source source(Allocate allocate, Free free) {
@@ -62,5 +65,21 @@ class Pool : public detail::Handle<detail::PoolState> {
     return {nullptr, default_device, {}, std::move(allocate), std::move(free)};
   }
 };
+
+/// The pool of device memory that Views and instances take when given none. Thread-safe, and never
+/// waits. Throws Error for a device that does not exist, or a bad TETHER_ setting.
+template <Backend B = DefaultBackend>
+Pool<B> default_pool(int device = default_device) {
+  auto& runtime = detail::runtime_of<B>("tether::default_pool", Phase::workspaces);
+  return detail::Access::make<Pool<B>>(runtime.default_pool(device));
+}
+
+/// Makes `pool` the default one of its device and its kind of memory. Memory that is allocated, and
+/// instances that exist, keep their pool. Thread-safe, and never waits. Throws Error unless
+/// valid().
+template <Backend B>
+void set_default_pool(const Pool<B>& pool) {
+  detail::Access::use(pool, "tether::set_default_pool").make_default();
+}
 
 }  // namespace tether

@@ -25,13 +25,15 @@ struct Stats : PoolStats {
   std::size_t peak_events = 0;
 };
 
-/// Makes no driver call, and works before Kokkos starts and after finalize.
+/// Thread-safe. Makes no driver call, never throws, and works before Kokkos starts and after
+/// finalize.
 Stats stats();
 
 std::ostream& operator<<(std::ostream& out, const PoolStats& stats);
 std::ostream& operator<<(std::ostream& out, const Stats& stats);
 
 /// Prints Tether's version, back ends and settings. Kokkos::print_configuration includes it.
+/// Thread-safe. A bad setting is printed, not thrown.
 void print_configuration(std::ostream& out);
 
 }  // namespace tether

@@ -2,28 +2,28 @@
 
 #include <tether/backend.hpp>
 #include <tether/detail/handle.hpp>
-#include <tether/detail/lane.hpp>
 #include <tether/error.hpp>
 
 namespace tether {
 
-/// A counted owner of a native stream, which goes after its last holder and its work.
+/// A counted owner of a native stream, which goes after its last holder and its work. Threads may
+/// share one.
 template <Backend B = DefaultBackend>
-class Stream : public detail::Handle<detail::Lane> {
+class Stream : public detail::Handle<detail::StreamBase> {
  public:
   using native_type = typename B::native_stream;
 
   Stream() = default;
 
-  /// Throws Error for a device or priority that does not exist.
+  /// Waits as Instance::create does. Throws Error for a device or priority that does not exist.
   static Stream create(const StreamOptions& options = {},
                        const detail::Where& where = detail::Where::current()) {
     return detail::Access::make<Stream>(
-        detail::Lane::create(detail::runtime_of<B>("tether::Stream::create"), options, where));
+        detail::runtime_of<B>("tether::Stream::create").create_stream(options, where));
   }
 
-  /// Takes over `native`. Throws Error, and leaves it to the caller, if it is the null, legacy
-  /// or per-thread stream, or is Tether's already.
+  /// Takes over `native`, without waiting. Throws Error, and leaves it to the caller, if it is the
+  /// null, legacy or per-thread stream, or is Tether's already.
   static Stream adopt(native_type native, const detail::Where& where = detail::Where::current()) {
     constexpr const char* call = "tether::Stream::adopt";
     if (B::classify(native) != detail::StreamClass::ordinary) {
@@ -31,16 +31,16 @@ class Stream : public detail::Handle<detail::Lane> {
                    "the null, legacy and per-thread streams cannot be owned. Pass a stream that "
                    "you created, or borrow the null stream with StreamRef");
     }
-    return detail::Access::make<Stream>(
-        detail::Lane::adopt(detail::runtime_of<B>(call), native, where));
+    return detail::Access::make<Stream>(detail::runtime_of<B>(call).adopt_stream(native, where));
   }
 
+  /// Throws Error unless valid().
   native_type native() const {
-    return static_cast<native_type>(use("tether::Stream::native").stream().native());
+    return static_cast<native_type>(use("tether::Stream::native").native());
   }
 };
 
-/// Names a native stream that someone else owns.
+/// Names a native stream that someone else owns. A plain value, which makes no driver call.
 template <Backend B = DefaultBackend>
 class StreamRef : public detail::Hashable {
  public:
@@ -48,21 +48,24 @@ class StreamRef : public detail::Hashable {
 
   StreamRef() = default;
 
-  /// Throws Error for the per-thread stream. The legacy stream counts as the null stream.
+  /// The legacy stream counts as the null stream. Throws Error for the per-thread stream, and for
+  /// those two in a program that is built for per-thread default streams.
   explicit StreamRef(native_type native, int device = default_device)
       : m_native(B::classify(native) == detail::StreamClass::null ? nullptr : native),
         m_device(device),
         m_valid(true) {
     if (B::classify(native) == detail::StreamClass::per_thread) {
       detail::fail("tether::StreamRef",
-                   "the per-thread stream is another stream on each thread. Create a stream, and "
-                   "pass that");
+                   "the per-thread stream is another stream on each thread. In a program built "
+                   "with --default-stream per-thread, the null and legacy streams may turn into "
+                   "it. Create a stream, and pass that");
     }
   }
 
   bool valid() const noexcept { return m_valid; }
   /// The device that was given, or default_device.
   int device() const noexcept { return m_device; }
+  /// Throws Error unless valid().
   native_type native() const {
     if (!m_valid) detail::fail_empty("tether::StreamRef::native");
     return m_native;

@@ -7,7 +7,6 @@
 #include <string>
 #include <tether/backend.hpp>
 #include <tether/detail/handle.hpp>
-#include <tether/detail/instance_state.hpp>
 #include <tether/error.hpp>
 #include <tether/memory_space.hpp>
 #include <utility>
@@ -40,9 +39,10 @@ constexpr std::size_t saturating_product(std::size_t bytes, Count count) noexcep
 }  // namespace detail
 
 /// Counted, uninitialised memory for work on the instance that gave it. Drop it as soon as
-/// that work is submitted.
+/// that work is submitted. Threads may share one. No member waits; each throws Error unless
+/// valid().
 template <Backend B = DefaultBackend>
-class Workspace : public detail::Handle<detail::Block> {
+class Workspace : public detail::Handle<detail::BlockBase> {
  public:
   Workspace() = default;
 
@@ -54,7 +54,7 @@ class Workspace : public detail::Handle<detail::Block> {
     requires detail::HasSpace<B>
   auto view(Extents... extents) const {
     constexpr const char* call = "tether::Workspace::view";
-    const detail::Block& block = use(call);
+    const detail::BlockBase& block = use(call);
     std::size_t bytes = sizeof(T);
     ((bytes = detail::saturating_product(bytes, extents)), ...);
     if (bytes > block.bytes_asked()) {
@@ -81,7 +81,7 @@ class Workspace : public detail::Handle<detail::Block> {
   /// Holds `object` until this memory is released: after its last holder and its work.
   template <class T>
   void attach(T&& object) const {
-    detail::Block& block = use("tether::Workspace::attach");
+    detail::BlockBase& block = use("tether::Workspace::attach");
     block.attach(detail::box(std::forward<T>(object)));
   }
 };

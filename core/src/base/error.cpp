@@ -1,7 +1,7 @@
 #include <cstdio>
 #include <exception>
+#include <memory>
 #include <mutex>
-#include <tether/detail/handle.hpp>
 #include <tether/error.hpp>
 #include <utility>
 

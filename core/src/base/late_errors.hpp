@@ -1,7 +1,6 @@
 #pragma once
 
 #include <exception>
-#include <tether/detail/driver.hpp>
 #include <tether/error.hpp>
 #include <utility>
 #include <vector>
@@ -47,17 +46,6 @@ void retry(const char* during, const F& step) noexcept {
       if (attempt == 0) LateErrors::report(during, std::current_exception());
     }
   }
-}
-
-/// Destroys a native object on its device. The call itself is never repeated: it may have
-/// taken effect although it returned an error.
-template <class F>
-void destroy_on(Driver& driver, int device, const char* during, const F& destroy) noexcept {
-  bool called = false;
-  retry(during, [&] {
-    const DeviceScope scope(driver, device);
-    if (!std::exchange(called, true)) destroy();
-  });
 }
 
 }  // namespace tether::detail

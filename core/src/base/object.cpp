@@ -1,9 +1,12 @@
 #include <tether/detail/object.hpp>
-#include <tether/error.hpp>
 
-#include "runtime/runtime.hpp"
+#include "base/domain.hpp"
+#include "base/drop_watch.hpp"
 
 namespace tether::detail {
+
+Object::Object(Domain& domain, Kind kind, int device, const Where& where) noexcept
+    : m_domain(domain), m_birth(DropWatch::now()), m_where(where), m_device(device), m_kind(kind) {}
 
 bool Object::try_retain() noexcept {
   std::size_t count = holders();
@@ -13,14 +16,23 @@ bool Object::try_retain() noexcept {
 }
 
 bool Object::usable() const noexcept {
-  if (m_kind <= Kind::instance) return m_runtime.registry.alive(Phase::instances);
-  return m_runtime.registry.alive(m_kind <= Kind::native_pool ? Phase::workspaces : Phase::streams);
+  if (m_kind <= Kind::instance) return m_domain.process.alive(Phase::instances);
+  return m_domain.process.alive(m_kind <= Kind::native_pool ? Phase::workspaces : Phase::streams);
 }
 
-void Object::dropped() noexcept { m_runtime.collector.enqueue(this); }
+void Object::revive(const Where& where) noexcept {
+  m_where = where;
+  m_birth = DropWatch::now();
+  m_count.store(1, std::memory_order_release);
+}
+
+void Object::dropped() noexcept {
+  DropWatch::note_drop(m_birth);
+  if (!m_domain.dropped.push(this)) delete this;  // finalize has already retired it
+}
 
 void Object::dispose() noexcept {
-  if (m_runtime.census.remove(*this)) retire();
+  if (m_domain.live.remove(*this)) retire();
   delete this;
 }
 

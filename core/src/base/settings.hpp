@@ -1,19 +1,41 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 
 namespace tether::detail {
 
 enum class HeldReport : std::uint8_t { silent, print, fatal };
+enum class DropInMode : std::uint8_t { on, off, fence };
+
+/// A number of bytes, or a percentage of a device's memory.
+struct Amount {
+  double value = 0;
+  bool percent = false;
+
+  std::size_t bytes(std::size_t capacity) const noexcept;
+};
 
 struct Settings {
   HeldReport held_report = HeldReport::silent;
   bool caching = true;
   bool thread_marks = false;
+  bool stats = false;
+  DropInMode drop_in = DropInMode::on;
 
-  /// Throws Error for a value that it does not know, and reports unknown TETHER_ variables.
+  // Of the default pools.
+  std::optional<Amount> max_bytes;
+  std::optional<Amount> max_pending_bytes;
+  std::optional<Amount> max_cached_bytes;
+  bool keep_slabs = false;
+  bool driver_upstream = false;
+
+  /// Throws Error for a value that it cannot read.
   static Settings from_environment();
+  /// Tells the error handler of TETHER_ variables that mean nothing.
+  static void report_unknown_names();
 };
 
 std::ostream& operator<<(std::ostream& out, const Settings& settings);

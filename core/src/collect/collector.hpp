@@ -1,61 +1,54 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <memory>
 #include <mutex>
-#include <tether/detail/chain.hpp>
 
-#include "device/marks.hpp"
+#include "base/tuning.hpp"
+#include "device/stream_state.hpp"
 
 namespace tether::detail {
 
-/// When a collection closes the open batch. A mark costs more the more streams are busy.
-enum class Close : std::uint8_t {
-  if_ripe,  ///< Enough memory has been dropped to be worth a mark.
-  if_idle,  ///< Also when no mark is outstanding.
+/// When a collection takes a mark for the open batch. A mark costs more the more streams are busy.
+enum class TakeMark : std::uint8_t {
+  if_full,  ///< Enough memory has been dropped to be worth one.
+  if_none,  ///< Also when no mark is outstanding.
   if_any,   ///< Whenever the batch holds something.
   always
 };
 
 /// Holds dropped objects until their work has finished, and then disposes of them.
-/// Marks are numbered by epoch. Nothing is collected while the capture gate is closed.
+/// Marks are numbered by epoch. It never waits for work; Wait does.
 class Collector {
  public:
-  /// The pressure at which the open batch is ripe.
-  static constexpr std::size_t ripe_pressure = 64;
+  explicit Collector(DeviceContext& devices) noexcept : m_devices(devices) {}
 
-  Collector(Driver& driver, Events& events, Marks& marks, CaptureGate& gate) noexcept
-      : m_driver(driver), m_events(events), m_marks(marks), m_gate(gate) {}
-
-  /// All that a drop does. After finalize it deletes the shell instead.
-  void enqueue(Object* object) noexcept {
-    if (!m_inbox.push(object)) delete object;
+  /// Counts dropped memory as so many of the blocks that fill a batch.
+  void add_weight(std::size_t blocks) noexcept {
+    m_weight.fetch_add(blocks, std::memory_order_relaxed);
   }
-  void add_pressure(std::size_t amount) noexcept {
-    m_pressure.fetch_add(amount, std::memory_order_relaxed);
+  bool batch_full() const noexcept {
+    return m_weight.load(std::memory_order_relaxed) >= tuning::blocks_per_mark;
   }
-  bool ripe() const noexcept { return m_pressure.load(std::memory_order_relaxed) >= ripe_pressure; }
 
   /// The mark with this number will cover all work submitted so far.
   std::uint64_t next_epoch() const noexcept { return m_next_epoch.load(); }
   std::uint64_t finished_epoch() const noexcept { return m_finished_epoch.load(); }
+  /// How long the oldest mark has been the oldest.
+  Clock::duration stalled_for() const noexcept { return Clock::now() - m_last_progress.load(); }
 
-  /// Never waits for work. After an error, every object is still queued.
-  /// Below Close::if_any it polls only `stream` and a few others.
-  void collect(Close close, StreamState* stream = nullptr);
+  /// Does nothing while the capture gate is closed. After an error, every object is still queued.
+  /// Below TakeMark::if_any it polls only `stream` and a few others.
+  void collect(TakeMark when, StreamState* stream = nullptr);
   /// For calls whose own job can go on: errors go to the handler.
-  void collect_quietly(Close close, StreamState* stream = nullptr) noexcept;
-  /// Waits for the oldest event on `stream`, or else for any event or mark, and collects.
-  /// Returns false if it may not.
-  bool wait_for_any(StreamState* stream = nullptr);
-  /// Collects, and says whether all work so far finished within `patience`.
-  bool finishes_within(std::chrono::microseconds patience);
-  /// Waits for all work and collects, until that drops nothing more.
-  void drain();
+  void collect_quietly(TakeMark when, StreamState* stream = nullptr) noexcept;
+  /// Collects for a caller who waits, on `stream` if known. Under a guard that is only memory, and
+  /// only where no capture can be spoilt. Returns false if waiting longer cannot help.
+  bool poll(StreamState* stream);
+  /// Collects, and says whether all work so far has finished.
+  bool finds_devices_idle();
 
   /// For finalize: gives up all marks and events. The objects stay.
   void stop() noexcept;
@@ -65,43 +58,42 @@ class Collector {
  private:
   struct Batch {
     std::uint64_t epoch = 0;
-    std::shared_ptr<const Mark> mark;
-    Chain objects;
+    Mark mark;
+    ObjectQueue objects;
   };
   struct Recorded {
-    std::shared_ptr<const Mark> event;
+    Mark event;
     Object* object = nullptr;
   };
   using StreamWaits = std::map<StreamState*, std::deque<Recorded>>;
 
-  void advance(Close close, StreamState* stream, Chain& ready);
-  bool sort(Chain& ready);
+  template <class Step>
+  ObjectQueue run_locked(const Step& step, std::exception_ptr& error);
+  void advance(TakeMark when, StreamState* stream, ObjectQueue& ready);
+  void advance_only(StreamState* stream, ObjectQueue& ready);
+  bool sort(ObjectQueue& ready);
+  void sort_front(StreamState& stream, ObjectQueue& ready);
   bool one_mark_finds_all_idle();
-  void poll_streams(bool all, StreamState* stream, Chain& ready);
-  void poll_stream(StreamWaits::iterator waits, Chain& ready);
-  void poll_marks(Chain& ready);
+  bool wants_mark(TakeMark when) const noexcept;
+  void poll_streams(bool all, StreamState* stream, ObjectQueue& ready);
+  void poll_stream(StreamWaits::iterator waits, ObjectQueue& ready);
+  void poll_marks(ObjectQueue& ready);
+  bool has_marks();
 
-  bool should_close(Close close) const noexcept;
-  bool wait_for_mark();
-
-  Driver& m_driver;
-  Events& m_events;
-  Marks& m_marks;
-  CaptureGate& m_gate;
+  DeviceContext& m_devices;
 
   // Every workspace drop reads the epoch, so it shares no line with what View drops write.
   alignas(64) std::atomic<std::uint64_t> m_next_epoch{1};
   std::atomic<std::uint64_t> m_finished_epoch{0};
-  alignas(64) Inbox m_inbox;
-  std::atomic<std::size_t> m_pressure{0};
+  std::atomic<Clock::time_point> m_last_progress{};
+  alignas(64) std::atomic<std::size_t> m_weight{0};
 
   std::mutex m_mutex;
-  Chain m_unsorted;
-  Chain m_open;
+  ObjectQueue m_unsorted;
+  ObjectQueue m_open;
   std::deque<Batch> m_batches;
   StreamWaits m_stream_waits;
   StreamState* m_last_polled = nullptr;
-  std::uint64_t m_finished_waits = 0;  // events and marks
 };
 
 }  // namespace tether::detail

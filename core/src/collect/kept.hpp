@@ -1,30 +1,27 @@
 #pragma once
 
 #include <memory>
-#include <tether/detail/stream_state.hpp>
 #include <utility>
+
+#include "collect/usage.hpp"
 
 namespace tether::detail {
 
 /// Carries any object through collection.
 class Kept final : public Object {
  public:
-  Kept(Runtime& runtime, std::unique_ptr<Payload> object, StreamState& stream) noexcept
-      : Object(runtime, Kind::kept, default_device, {}),
-        m_object(std::move(object)),
-        m_stream(stream) {}
+  Kept(Domain& domain, std::unique_ptr<Payload> object, StreamState& stream) noexcept
+      : Object(domain, Kind::kept, default_device, {}),
+        usage(stream),
+        m_object(std::move(object)) {}
 
-  /// From now on, the object waits for all streams.
-  void share() noexcept { m_stream = {}; }
-
-  Wait wait() const noexcept override {
-    return m_stream ? m_stream->wait_for_own_work() : Wait{.needed = true};
-  }
+  Dependency dependency() noexcept override { return usage.dependency(); }
   void retire() noexcept override { m_object.reset(); }
+
+  Usage usage;
 
  private:
   std::unique_ptr<Payload> m_object;
-  Ref<StreamState> m_stream;
 };
 
 }  // namespace tether::detail

@@ -1,7 +1,8 @@
 #include "device/capture_gate.hpp"
 
-#include <chrono>
 #include <thread>
+
+#include "base/tuning.hpp"
 
 namespace tether::detail {
 namespace {
@@ -43,6 +44,6 @@ void CaptureGate::close() noexcept {
 
 bool CaptureGate::in_passage() noexcept { return t_passages != 0; }
 
-void CaptureGate::pause() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
+void CaptureGate::pause() noexcept { std::this_thread::sleep_for(tuning::sleep_interval); }
 
 }  // namespace tether::detail

@@ -1,14 +1,35 @@
+#include "device/driver.hpp"
+
+#include <atomic>
 #include <chrono>
 #include <string>
-#include <tether/detail/driver.hpp>
+#include <tether/backend.hpp>
 #include <tether/error.hpp>
 #include <thread>
 
-#include "base/late_errors.hpp"
+#include "base/tuning.hpp"
 
 namespace tether::detail {
+namespace {
 
-void Driver::pause() { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
+std::atomic<bool> g_per_thread_default{false};
+
+}  // namespace
+
+void Driver::pause(std::chrono::nanoseconds waited) {
+  // On the host, spinning would take a core from the work that it waits for.
+  if (m_traits.host_memory || waited > tuning::spinning_time) {
+    return std::this_thread::sleep_for(tuning::sleep_interval);
+  }
+  const auto end = std::chrono::steady_clock::now() + tuning::poll_interval;
+  while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
+}
+
+bool note_per_thread_default_stream() noexcept { return g_per_thread_default = true; }
+
+StreamClass class_of_null_stream() noexcept {
+  return g_per_thread_default ? StreamClass::per_thread : StreamClass::null;
+}
 
 void require_priority(int priority, int most_urgent, int least_urgent) {
   if (priority >= most_urgent && priority <= least_urgent) return;

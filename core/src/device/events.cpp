@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "base/late_errors.hpp"
+#include "base/tuning.hpp"
 
 namespace tether::detail {
 
-Events::Events(Driver& driver, Gauge& live)
+Events::Events(Driver& driver, PeakCounter& live)
     : m_driver(driver), m_live(live), m_spares(driver.traits().device_count) {}
 
 template <class Record>
@@ -42,7 +42,7 @@ void Events::give(void* event, int device, bool reusable) noexcept {
   // A spare would outlive the stream that it was last recorded on.
   if (reusable && m_driver.traits().events_outlive_streams) {
     const std::lock_guard lock(m_mutex);
-    if (m_spares[device].size() < max_spares) {
+    if (m_spares[device].size() < tuning::spare_events) {
       m_spares[device].push_back(event);
       return;
     }

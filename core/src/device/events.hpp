@@ -2,9 +2,10 @@
 
 #include <memory>
 #include <mutex>
-#include <tether/detail/driver.hpp>
-#include <tether/detail/gauge.hpp>
 #include <vector>
+
+#include "base/peak_counter.hpp"
+#include "device/driver.hpp"
 
 namespace tether::detail {
 
@@ -28,7 +29,7 @@ class Events {
     int m_device;
   };
 
-  Events(Driver& driver, Gauge& live);
+  Events(Driver& driver, PeakCounter& live);
 
   /// A native event recorded on `stream`.
   void* record(int device, void* stream);
@@ -40,14 +41,12 @@ class Events {
   void trim() noexcept;
 
  private:
-  static constexpr std::size_t max_spares = 256;
-
   template <class Record>
   void* take(int device, const Record& record);
   void destroy(void* event, int device) noexcept;
 
   Driver& m_driver;
-  Gauge& m_live;
+  PeakCounter& m_live;
   std::mutex m_mutex;
   std::vector<std::vector<void*>> m_spares;  // by device
 };

@@ -15,9 +15,8 @@ std::uint64_t MarkThread::request() {
   return ++m_requested;
 }
 
-bool MarkThread::done(std::uint64_t ticket, bool block) {
-  std::unique_lock lock(m_mutex);
-  if (block) m_changed.wait(lock, [&] { return m_completed >= ticket || m_error || m_stopping; });
+bool MarkThread::done(std::uint64_t ticket) {
+  const std::lock_guard lock(m_mutex);
   if (m_completed >= ticket) return true;
   if (!m_error) return false;
   m_changed.notify_all();
@@ -58,7 +57,6 @@ void MarkThread::run() {
     lock.lock();
     if (reached != 0) m_completed = reached;
     m_error = std::move(error);
-    m_changed.notify_all();
   }
 }
 

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
-#include <tether/detail/driver.hpp>
 #include <thread>
 
 #include "device/capture_gate.hpp"
+#include "device/driver.hpp"
 
 namespace tether::detail {
 
@@ -22,7 +22,7 @@ class MarkThread {
   /// Returns a ticket for all work submitted so far.
   std::uint64_t request();
   /// Throws what the synchronize threw; the thread then tries again.
-  bool done(std::uint64_t ticket, bool block);
+  bool done(std::uint64_t ticket);
   void stop() noexcept;
 
  private:

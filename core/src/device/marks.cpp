@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/tuning.hpp"
+
 namespace tether::detail {
 
 Mark::~Mark() {
@@ -10,18 +12,10 @@ Mark::~Mark() {
   }
 }
 
-std::shared_ptr<const Mark> Mark::on_stream(Driver& driver, Events& events, int device,
-                                            void* stream) {
-  auto mark = std::make_shared<Mark>(driver, events);
-  mark->m_parts.push_back({.device = device, .event = events.record(device, stream)});
-  return mark;
-}
-
-bool Mark::done(bool block) const {
+bool Mark::done() const {
   return std::ranges::all_of(m_parts, [&](const Part& part) {
-    if (part.thread != nullptr) return part.thread->done(part.ticket, block);
-    if (block) m_driver.synchronize_event(part.event);
-    return block || m_driver.event_done(part.event);
+    return part.thread != nullptr ? part.thread->done(part.ticket)
+                                  : m_driver.event_done(part.event);
   });
 }
 
@@ -40,16 +34,26 @@ std::vector<int> Marks::devices_in_use() const {
   return devices;
 }
 
-std::shared_ptr<const Mark> Marks::take() {
-  auto mark = std::make_shared<Mark>(m_driver, m_events);
+std::chrono::microseconds Marks::latency() const noexcept {
+  return m_native ? m_driver.traits().mark_latency : tuning::thread_mark_latency;
+}
+
+Mark Marks::take_on(void* stream, int device) {
+  Mark mark(m_driver, m_events);
+  mark.m_parts.push_back({.device = device, .event = m_events.record(device, stream)});
+  return mark;
+}
+
+Mark Marks::take() {
+  Mark mark(m_driver, m_events);
   for (const int device : devices_in_use()) {
     if (m_native) {
-      mark->m_parts.push_back({.device = device, .event = m_events.record_mark(device)});
+      mark.m_parts.push_back({.device = device, .event = m_events.record_mark(device)});
       continue;
     }
     std::unique_ptr<MarkThread>& thread = m_devices[device].thread;
     if (!thread) thread = std::make_unique<MarkThread>(m_driver, m_gate, device);
-    mark->m_parts.push_back({.thread = thread.get(), .ticket = thread->request()});
+    mark.m_parts.push_back({.thread = thread.get(), .ticket = thread->request()});
   }
   return mark;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -14,16 +15,10 @@ namespace tether::detail {
 /// It names no stream, so it also covers streams that their owners have destroyed.
 class Mark {
  public:
-  Mark(Driver& driver, Events& events) noexcept : m_driver(driver), m_events(events) {}
+  Mark(Mark&&) noexcept = default;
   ~Mark();
-  Mark(const Mark&) = delete;
-  Mark& operator=(const Mark&) = delete;
 
-  /// The narrower form, for a stream of Tether's own: its work alone.
-  static std::shared_ptr<const Mark> on_stream(Driver& driver, Events& events, int device,
-                                               void* stream);
-
-  bool done(bool block) const;
+  bool done() const;
 
  private:
   friend class Marks;
@@ -34,6 +29,8 @@ class Mark {
     MarkThread* thread = nullptr;
     std::uint64_t ticket = 0;
   };
+
+  Mark(Driver& driver, Events& events) noexcept : m_driver(driver), m_events(events) {}
 
   Driver& m_driver;
   Events& m_events;
@@ -51,9 +48,13 @@ class Marks {
   }
   std::vector<int> devices_in_use() const;
   bool native() const noexcept { return m_native; }
+  /// How long a mark may take on idle devices.
+  std::chrono::microseconds latency() const noexcept;
 
   /// Not thread-safe.
-  std::shared_ptr<const Mark> take();
+  Mark take();
+  /// The narrower form, for a stream of Tether's own: its work alone.
+  Mark take_on(void* stream, int device);
   void stop() noexcept;
 
  private:

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "base/late_errors.hpp"
+#include "base/tuning.hpp"
 
 namespace tether::detail {
 
@@ -32,16 +32,17 @@ bool OwnedStreams::adopt(void* stream) {
   return true;
 }
 
-void OwnedStreams::settle(void* stream, int device) noexcept {
-  retry("settling a stream", [&] {
+void OwnedStreams::forget_work(void* stream, int device) noexcept {
+  retry("leaving a stream", [&] {
     const DeviceScope scope(m_driver, device);
-    m_driver.settle_stream(stream);
+    m_driver.forget_stream(stream);
   });
 }
 
 void OwnedStreams::give(void* stream, const StreamOptions& options, bool reusable) noexcept {
-  settle(stream, options.device);
-  if (const std::lock_guard lock(m_mutex); reusable && m_spares.size() < max_spares) {
+  forget_work(stream, options.device);
+  if (const std::lock_guard lock(m_mutex);
+      reusable && m_spares.size() < tuning::spare_native_streams) {
     m_spares.push_back({stream, options});
     return;
   }

@@ -1,12 +1,12 @@
 // The calls that use an instance's stream.
 
 #include <string>
-#include <tether/detail/instance_state.hpp>
-#include <tether/error.hpp>
 #include <utility>
 
+#include "base/drop_watch.hpp"
 #include "collect/kept.hpp"
-#include "runtime/runtime.hpp"
+#include "instance/event_state.hpp"
+#include "instance/instance_state.hpp"
 
 namespace tether::detail {
 
@@ -17,93 +17,115 @@ void InstanceState::fence() {
          "the stream is capturing a graph, so its work does not run. Fence after the capture");
   }
   {
-    const kokkos::FenceEvent event("Tether::Instance::fence", m_id);
-    const DeviceScope scope(runtime().driver, device());
-    runtime().driver.synchronize_stream(own->native());
+    DeviceContext& devices = m_context.devices;
+    const auto logged = devices.log_wait("Tether::Instance::fence", id());
+    const DeviceScope scope(devices.driver, device());
+    devices.driver.synchronize_stream(own->native());
   }
-  runtime().collector.collect_quietly(Close::if_idle, own);
+  run_or_report("collecting dropped objects",
+                [&] { m_context.memory.collect(TakeMark::if_none, /*may_wait=*/true, own); });
 }
 
-Ref<EventState> InstanceState::record(const Where& where) {
+Ref<EventBase> InstanceState::record(const Where& where) {
   const bool capturing = stream().capturing();
-  auto event = runtime().make<EventState>(stream(), capturing, where);
-  if (!capturing) runtime().collector.collect_quietly(Close::if_ripe);
+  DeviceContext& devices = m_context.devices;
+  const auto make = [&] {
+    return devices.domain.make<EventState>(devices, stream(), capturing, where);
+  };
+  if (capturing) return make();
+  Ref<EventState> event = m_context.memory.with_room(make);
+  m_context.memory.collector.collect_quietly(TakeMark::if_full);
   return event;
 }
 
-Ref<Block> InstanceState::workspace(std::size_t bytes, const Where& where) {
-  StreamState& own = stream();
-  const bool capturing = own.capturing();
-  // A graph may be launched on any stream, so this one's order protects nothing.
-  Block* taken = m_pool->take({bytes, workspace_label, capturing ? nullptr : &own, capturing});
-  Ref<Block> block = taken->open(bytes, &own, where);
-  if (capturing) {
-    block->share();
-    give_to_graph(*block, own.native(), device(), "tether::Instance::workspace");
-  }
+void InstanceState::wait_for(EventBase& event) { static_cast<EventState&>(event).order(stream()); }
+
+void InstanceState::wait_for_native(void* event) {
+  m_context.devices.wait_on_stream(native(), device(), event);
+}
+
+Ref<Block> InstanceState::take_ordered(PoolState& pool, Request request, const char* call) {
+  request.stream = &stream();
+  request.placement = {device(), native()};
+  request.capturing = request.stream->capturing();
+  return pool.allocate(request, call);
+}
+
+Ref<Block> InstanceState::take_workspace(std::size_t bytes, const Where& where) {
+  Ref<Block> block =
+      take_ordered(*m_pool, {.bytes = bytes, .label = workspace_label, .where = where},
+                   "tether::Instance::workspace");
+  block->report_as_workspace();
   return block;
 }
 
-void InstanceState::use(Block& block) {
+Ref<BlockBase> InstanceState::workspace(std::size_t bytes, const Where& where) {
+  return take_workspace(bytes, where);
+}
+
+void InstanceState::use(BlockBase& block) {
   constexpr const char* call = "tether::Workspace::used_on";
   if (block.device() != device()) {
     fail(call, "the workspace is on device " + std::to_string(block.device()) +
                    ", and the instance on device " + std::to_string(device()) +
                    ". Hand the workspace to that instance's keep_alive instead");
   }
+  Usage& usage = static_cast<Block&>(block).usage;
   const bool capturing = stream().capturing();
-  if (capturing || block.stream() != &stream()) block.share();
-  if (capturing) give_to_graph(block, stream().native(), device(), call);
+  if (capturing || usage.stream() != &stream()) usage.share();
+  if (capturing) stream().give_to_graph(block, call);
 }
 
 void* InstanceState::allocate(std::size_t bytes, const Where& where) {
-  Ref<Block> block = workspace(bytes, where);
+  Ref<Block> block = take_workspace(bytes, where);
   void* data = block->data();
-  const std::lock_guard lock(m_mutex);
-  m_allocated.emplace(data, std::move(block));
+  m_context.memory.allocated.insert(data, std::move(block));
   return data;
 }
 
 void InstanceState::deallocate(void* data) noexcept {
-  std::unique_lock lock(m_mutex);
-  const auto block = m_allocated.extract(data);
-  lock.unlock();
-  if (!block.empty() || data == nullptr) return;
+  const Ref<Block> block = m_context.memory.allocated.extract(data);
+  // Whoever frees it on another stream has probably used it there.
+  if (block && block->usage.stream()->native() != native()) block->usage.share();
+  if (block || data == nullptr) return;
   run_or_report("freeing memory", [] {
     fail("tether::Allocator::deallocate",
-         "the pointer is not a live allocation of this instance. Free it once, with an allocator "
-         "equal to the one that gave it");
+         "the pointer is not a live allocation of a tether::Allocator. Free it once, with an "
+         "allocator of the same back end");
   });
 }
 
 void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
   // Kept first, so that an error below cannot destroy the object ahead of its work.
-  Ref<Kept> kept = runtime().make<Kept>(std::move(object), stream());
+  Domain& domain = m_context.devices.domain;
+  Ref<Kept> kept = domain.make<Kept>(domain, std::move(object), stream());
   if (stream().capturing()) {
-    kept->share();
-    return give_to_graph(*kept, stream().native(), device(), "tether::Instance::keep_alive");
+    kept->usage.share();
+    return stream().give_to_graph(*kept, "tether::Instance::keep_alive");
   }
   kept = {};
-  runtime().collector.collect_quietly(Close::if_idle, &stream());
+  m_context.memory.collector.collect_quietly(TakeMark::if_none, &stream());
 }
 
-Ref<Resource> InstanceState::cached(const Recipe& recipe, const Where& where) {
+Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where) {
   constexpr const char* call = "tether::Instance::cached";
   const bool capturing = stream().capturing();
-  const std::uint64_t drops = Inbox::pushes_by_this_thread();
-  Ref<Resource> resource = m_lane->resources().get(stream(), recipe, !capturing, where);
+  MemoryContext& memory = m_context.memory;
+  const std::uint64_t drops = DropWatch::drops_by_this_thread();
+  auto [resource, is_new] = m_stream->resources().get(memory, stream(), recipe, !capturing, where);
   if (!resource) {
     fail(call,
          "a resource cannot be made during a graph capture, where its set-up would not run. Ask "
          "for this key once before the capture, on an instance that you keep");
   }
   if (capturing) {
-    resource->share();
-    give_to_graph(*resource, stream().native(), device(), call);
-  } else if (drops != Inbox::pushes_by_this_thread()) {
-    runtime().collector.collect_quietly(Close::if_idle, &stream());  // for the evicted one
+    resource->usage.share();
+    stream().give_to_graph(*resource, call);
+  } else if (drops != DropWatch::drops_by_this_thread()) {
+    memory.collector.collect_quietly(TakeMark::if_none, &stream());  // for the evicted one
   }
-  return resource;
+  if (is_new) memory.deferred.run_if_many();
+  return std::move(resource);
 }
 
 }  // namespace tether::detail

@@ -1,32 +1,37 @@
-#include <algorithm>
-#include <tether/detail/resource_cache.hpp>
-#include <tether/error.hpp>
+#include "instance/resource_cache.hpp"
 
-#include "runtime/runtime.hpp"
+#include <algorithm>
 
 namespace tether::detail {
 
-Resource::Resource(Runtime& runtime, StreamState& stream, const Recipe& recipe, const Where& where)
-    : Object(runtime, Kind::resource, stream.device(), where),
-      m_stream(stream),
+Resource::Resource(MemoryContext& memory, StreamState& stream, const Recipe& recipe,
+                   const Where& where)
+    : ResourceBase(memory.devices.domain, Kind::resource, stream.device(), where),
+      usage(stream),
+      m_memory(memory),
       m_type(recipe.type),
       m_hash(recipe.hash),
+      m_has_destructor(recipe.has_destructor),
       m_key(recipe.copy_key()) {}
 
-Wait Resource::wait() const noexcept {
-  return m_shared.load(std::memory_order_relaxed) ? Wait{.needed = true}
-                                                  : m_stream->wait_for_own_work();
+void Resource::dispose() noexcept {
+  // A library's handle frees device memory as it goes, which would stall whoever collects it.
+  const bool may_wait =
+      m_value && m_has_destructor && !m_memory.devices.driver.traits().host_memory;
+  may_wait ? m_memory.deferred.add([this] { Object::dispose(); }) : Object::dispose();
 }
 
 void Resource::retire() noexcept {
   // Libraries destroy their handles on the current device.
-  destroy_on(runtime().driver, device(), "destroying a cached resource", [&] { m_value.reset(); });
+  destroy_on(m_memory.devices.driver, device(), "destroying a cached resource",
+             [&] { m_value.reset(); });
   m_value.reset();
   m_key.reset();
 }
 
-Ref<Resource> ResourceCache::get(StreamState& stream, const Recipe& recipe, bool may_make,
-                                 const Where& where) {
+std::pair<Ref<Resource>, bool> ResourceCache::get(MemoryContext& memory, StreamState& stream,
+                                                  const Recipe& recipe, bool may_make,
+                                                  const Where& where) {
   while (true) {
     std::uint64_t version = 0;
     if (Ref<Resource> found = find(recipe, version)) {
@@ -34,14 +39,14 @@ Ref<Resource> ResourceCache::get(StreamState& stream, const Recipe& recipe, bool
         fail("tether::Instance::cached", "make() asked for its own key. Use another key inside it");
       }
       found->m_making.wait(true);
-      if (found->m_value) return found;
+      if (found->m_value) return {std::move(found), false};
       continue;  // the other thread's make() threw
     }
     if (!may_make) return {};
-    Ref<Resource> resource = stream.runtime().make<Resource>(stream, recipe, where);
+    Ref<Resource> resource = memory.devices.domain.make<Resource>(memory, stream, recipe, where);
     if (!insert(resource, version)) continue;
     make(resource, recipe);
-    return resource;
+    return {std::move(resource), true};
   }
 }
 
@@ -68,7 +73,7 @@ bool ResourceCache::insert(const Ref<Resource>& resource, std::uint64_t version)
   const std::lock_guard lock(m_mutex);
   if (m_insertions != version) return false;
   ++m_insertions;
-  if (m_entries.size() == capacity) m_entries.erase(m_entries.begin());
+  if (m_entries.size() == tuning::resources_per_stream) m_entries.erase(m_entries.begin());
   m_entries.push_back(resource);
   return true;
 }
@@ -79,7 +84,7 @@ void ResourceCache::make(const Ref<Resource>& resource, const Recipe& recipe) {
     resource->m_making.notify_all();
   };
   try {
-    const DeviceScope scope(resource->runtime().driver, resource->device());
+    const DeviceScope scope(resource->m_memory.devices.driver, resource->device());
     resource->m_value = recipe.make();
   } catch (...) {
     const std::lock_guard lock(m_mutex);

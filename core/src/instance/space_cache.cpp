@@ -2,12 +2,10 @@
 
 #include <utility>
 
-#include "base/late_errors.hpp"
-
 namespace tether::detail {
 
-SpaceCache::SpaceCache(Driver& driver, Events& events)
-    : m_driver(driver), m_events(events), m_spares(driver.traits().device_count) {}
+SpaceCache::SpaceCache(MemoryContext& memory)
+    : m_memory(memory), m_driver(memory.devices.driver), m_spares(m_driver.traits().device_count) {}
 
 std::shared_ptr<SpaceObject> SpaceCache::lend(const StreamState& stream, bool may_make) {
   const int device = stream.device();
@@ -18,24 +16,23 @@ std::shared_ptr<SpaceObject> SpaceCache::lend(const StreamState& stream, bool ma
   }
   if (!space) {
     if (!may_make) return nullptr;
-    space = make(stream);
+    space = m_memory.with_room([&] { return make(stream); });
   }
   space->bind(stream.native());
   return {space.release(), [this, device](SpaceObject* lent) { give(lent, device); }};
 }
 
 std::unique_ptr<SpaceObject> SpaceCache::make(const StreamState& stream) {
+  DeviceContext& devices = m_memory.devices;
+  if (devices.domain.process.reserved.now() != 0 &&
+      devices.memory_info(stream.device()).free < tuning::room_for_kokkos_object) {
+    m_memory.make_room();
+    if (!devices.domain.process.alive(Phase::instances)) fail_finalized("tether::Instance");
+  }
   const DeviceScope scope(m_driver, stream.device());
-  std::unique_lock making(m_making);
-  std::unique_ptr<SpaceObject> space = m_driver.make_space();
-  making.unlock();
-  // Kokkos zeroes the scratch memory on the null stream, which a non-blocking stream would
-  // overtake.
-  const Events::Loan zeroed(m_events, m_events.record(stream.device(), nullptr), stream.device());
-  m_driver.stream_wait(stream.native(), zeroed.get());
-  const std::lock_guard lock(m_mutex);
-  m_by_identity.emplace(space->identity(), space.get());
-  return space;
+  const DirectCalls direct;  // collection must not run users' code under this lock
+  const std::lock_guard making(m_making);
+  return m_driver.make_space(stream.native());
 }
 
 void SpaceCache::give(SpaceObject* space, int device) noexcept {
@@ -44,17 +41,15 @@ void SpaceCache::give(SpaceObject* space, int device) noexcept {
   m_spares[device].emplace_back(space);
 }
 
-SpaceObject* SpaceCache::find(const void* identity) {
-  const std::lock_guard lock(m_mutex);
-  const auto found = m_by_identity.find(identity);
-  return found == m_by_identity.end() ? nullptr : found->second;
+void SpaceCache::release_survivors() noexcept {
+  m_survivors.clear();
+  trim();
 }
 
 void SpaceCache::trim() noexcept {
   for (int device = 0; device < m_driver.traits().device_count; ++device) {
     std::unique_lock lock(m_mutex);
     auto spares = std::exchange(m_spares[device], {});
-    for (const auto& space : spares) m_by_identity.erase(space->identity());
     lock.unlock();
     if (spares.empty()) continue;
     destroy_on(m_driver, device, "destroying a Kokkos space", [&] { spares.clear(); });

@@ -2,14 +2,15 @@
 
 // The bridge to Kokkos::Cuda and Kokkos::HIP. Include it in one source file per space.
 
+#include <chrono>
 #include <concepts>
 #include <memory>
-#include <optional>
-#include <tether/detail/instance_state.hpp>
-#include <tether/error.hpp>
 #include <tether/kokkos/version.hpp>
 #include <type_traits>
+#include <typeindex>
 #include <utility>
+
+#include "device/driver.hpp"
 
 #if KOKKOS_VERSION < 40400
 #error "Tether's GPU spaces need Kokkos 4.4 or later."
@@ -22,53 +23,86 @@ using Internal =
     std::remove_pointer_t<decltype(std::declval<const Space&>().impl_internal_space_instance())>;
 template <class Space>
 using Shared = Kokkos::Impl::HostSharedPtr<Internal<Space>>;
+template <class Space>
+using Deleter = std::function<void(Internal<Space>*)>;
 
 template <class Space>
 struct Tag {};
 
-/// An explicit instantiation may name a private member; this one passes it on.
-template <class Space, auto Member>
+/// An explicit instantiation may name private members; this one passes them on.
+template <class Space, auto Pointer, auto Control>
 struct Expose {
-  static_assert(std::same_as<decltype(Member), Shared<Space> Space::*>,
+  static_assert(std::same_as<decltype(Pointer), Shared<Space> Space::*>,
                 "This Kokkos differs from those Tether knows: its GPU space does not hold a "
                 "HostSharedPtr. Use a version from docs/support.md");
-  friend Shared<Space>& shared_of(Space& space, Tag<Space> /*tag*/) { return space.*Member; }
+  friend Shared<Space>& shared_of(Space& space, Tag<Space> /*tag*/) { return space.*Pointer; }
+  friend const Deleter<Space>* deleter_of(const Space& space, Tag<Space> /*tag*/) {
+    const auto* control = space.*Pointer.*Control;
+    return control != nullptr ? &control->m_deleter : nullptr;
+  }
 };
 
-#define TETHER_EXPOSE_SPACE(Space)              \
-  namespace tether::detail::kokkos {            \
-  Shared<Space>& shared_of(Space&, Tag<Space>); \
-  }                                             \
-  template struct tether::detail::kokkos::Expose<Space, &Space::m_space_instance>
+#define TETHER_EXPOSE_SPACE(Space)                                                    \
+  namespace tether::detail::kokkos {                                                  \
+  Shared<Space>& shared_of(Space&, Tag<Space>);                                       \
+  const Deleter<Space>* deleter_of(const Space&, Tag<Space>);                         \
+  template struct Expose<Space, &Space::m_space_instance, &Shared<Space>::m_control>; \
+  }
 
-template <class Space, class Stream>
+/// `WarpSize` is Kokkos's, in which it counts scratch memory.
+template <class Space, class Stream, std::size_t WarpSize>
 class GpuSpace final : public SpaceObject {
   static_assert(
       requires(Internal<Space>& internal, Stream stream) {
         internal.m_stream = stream;
-        internal.finalize();
+        internal.m_scratchFlags + internal.m_scratchFlagsCount;
+        internal.m_scratch_locks + internal.m_num_scratch_locks;
       },
-      "This Kokkos differs from those Tether knows: a GPU space's stream cannot be set. Use a "
-      "version from docs/support.md");
+      "This Kokkos differs from those Tether knows: a GPU space's stream or scratch memory cannot "
+      "be set. Use a version from docs/support.md");
+  using Memory = typename Space::memory_space;
 
  public:
-  /// A new space on the current device's null stream.
-  GpuSpace(Driver& driver, int device)
-      : m_driver(driver), m_device(device), m_space(std::make_unique<Space>(Stream{})) {}
-  /// A copy of someone else's. `finalizes_once` says that Kokkos ignores a second finalize().
-  GpuSpace(Driver& driver, int device, const Space& foreign, bool finalizes_once)
+  /// `zero(data, bytes)` queues a zeroing on `stream`.
+  template <class Zero>
+  GpuSpace(Driver& driver, int device, Stream stream, const Zero& zero)
+      : m_driver(driver), m_device(device), m_space(std::make_unique<Space>(stream)) {
+    // Kokkos zeroes two buffers on the null stream, where that may come long after their first
+    // use. Rather than wait for unrelated work, the space gets two others.
+    const auto deadline = std::chrono::steady_clock::now() + driver.traits().mark_latency;
+    while (!driver.stream_idle(nullptr)) {
+      if (std::chrono::steady_clock::now() < deadline) continue;
+      Internal<Space>& own = internal();
+      const std::size_t lock_bytes = own.m_num_scratch_locks * sizeof(*own.m_scratch_locks);
+      void* locks = driver.allocate(lock_bytes, MemoryKind::device);
+      if (locks == nullptr) throw DeviceFull("tether::Instance: the device is out of memory.");
+      m_old_locks = std::exchange(own.m_scratch_locks, static_cast<std::int32_t*>(locks));
+      m_flag_bytes = own.m_scratchFlagsCount * WarpSize * sizeof(*own.m_scratchFlags);
+      void* flags = Memory::impl_create(device, stream).allocate(flag_label, m_flag_bytes);
+      m_old_flags =
+          std::exchange(own.m_scratchFlags, static_cast<decltype(own.m_scratchFlags)>(flags));
+      zero(locks, lock_bytes);
+      zero(flags, m_flag_bytes);
+      break;
+    }
+  }
+  /// A copy of someone else's.
+  GpuSpace(Driver& driver, int device, const Space& foreign)
       : m_driver(driver),
         m_device(device),
         m_space(std::make_unique<Space>(foreign)),
         m_foreign(true),
-        m_finalize_early(finalizes_once && foreign != Space()) {}
+        m_default(foreign == Space()) {}
 
   ~GpuSpace() override {
-    if (shared(*m_space).use_count() > 1) return;
+    if (m_default || shared_of(*m_space, Tag<Space>{}).use_count() > 1) return;
     const bool destroyed = run_or_report("destroying a Kokkos space", [&] {
       const DeviceScope scope(m_driver, m_device);
       m_driver.synchronize_device();
-      if (m_finalize_early) finalize_off_stream();
+      if (m_foreign) leave_stream();
+      if (m_old_locks != nullptr) m_driver.deallocate(m_old_locks, MemoryKind::device);
+      if (m_old_flags != nullptr)
+        Memory::impl_create(m_device, {}).deallocate(flag_label, m_old_flags, m_flag_bytes);
       m_space.reset();
     });
     // After a sticky error Kokkos would abort in the destructor.
@@ -78,55 +112,90 @@ class GpuSpace final : public SpaceObject {
   void bind(void* stream) noexcept override {
     if (!m_foreign) internal().m_stream = static_cast<Stream>(stream);
   }
-  const void* identity() const noexcept override { return &internal(); }
 
   /// A plain space, equal to the real one, whose copies together hold `instance`.
-  static Space lend(InstanceState& instance) {
+  static Space lend(InstanceBase& instance) {
     const auto& object = static_cast<const GpuSpace&>(instance.retain_space());
     Space copy = *object.m_space;
-    shared(copy) = Shared<Space>(
-        &object.internal(), [&instance](Internal<Space>* /*unused*/) { instance.release_space(); });
+    shared_of(copy, Tag<Space>{}) = Shared<Space>(&object.internal(), Release{&instance});
     return copy;
   }
 
-  static Ref<InstanceState> instance_of(Runtime& runtime, const Space& space,
-                                        const Placement& placement, bool finalizes_once,
-                                        const Where& where) {
-    const auto copy = [&](Driver& driver) -> std::unique_ptr<SpaceObject> {
-      return std::make_unique<GpuSpace>(driver, placement.device, space, finalizes_once);
-    };
-    return InstanceState::of(runtime, space.impl_internal_space_instance(), placement, copy, where);
+  /// The instance that lent `space`, or null.
+  static InstanceBase* lender(const Space& space) noexcept {
+    const Deleter<Space>* deleter = deleter_of(space, Tag<Space>{});
+    const Release* release = deleter != nullptr ? deleter->template target<Release>() : nullptr;
+    return release != nullptr ? release->instance : nullptr;
   }
 
-  /// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait
-  /// for it after that stream has gone. The stream's work must have finished.
-  static void forget_stream(int device, Stream stream) {
-    using Statics = Internal<Space>;
-    static_assert(
-        requires { Statics::constantMemReusable.at(device).lock(); },
-        "Tether's HIP space needs Kokkos 4.7 or later: an earlier one cannot forget a "
-        "stream that is destroyed");
-    const auto found = Statics::constantMemReusable.find(device);
-    if (found == Statics::constantMemReusable.end()) return;
-    found->second.check_if_involved_and_unlock(found->second.lock(), stream);
+  static Ref<InstanceBase> borrow(RuntimeBase& runtime, const Space& space,
+                                  const Placement& placement, const Where& where) {
+    const auto copy = [&](Driver& driver) -> std::unique_ptr<SpaceObject> {
+      return std::make_unique<GpuSpace>(driver, placement.device, space);
+    };
+    return runtime.borrow_space(space.impl_internal_space_instance(), placement, copy, where);
   }
 
  private:
-  static Shared<Space>& shared(Space& space) noexcept { return shared_of(space, Tag<Space>{}); }
+  struct Release {
+    void operator()(Internal<Space>* /*unused*/) const noexcept { instance->release_space(); }
+    InstanceBase* instance;
+  };
+
   Internal<Space>& internal() const noexcept { return *m_space->impl_internal_space_instance(); }
 
-  /// The stream may be dead, and Kokkos may free on it. If Kokkos owns it, it needs it back.
-  void finalize_off_stream() {
-    const Stream stream = std::exchange(internal().m_stream, Stream{});
-    internal().finalize();
-    internal().m_stream = stream;
+  /// The stream may be dead, and Kokkos uses it as the space goes. If Kokkos owns it, it is alive,
+  /// and Kokkos destroys it through the same member.
+  void leave_stream() {
+    if constexpr (requires { internal().finalize(); }) {
+      // Only Kokkos::Cuda frees on the stream, and it ignores a second finalize().
+      if constexpr (requires { m_space->cuda_stream(); }) {
+        const Stream stream = std::exchange(internal().m_stream, Stream{});
+        internal().finalize();
+        internal().m_stream = stream;
+      }
+    } else {
+      internal().m_stream =
+          static_cast<Stream>(stream_to_die_on(m_driver, m_device, internal().m_stream, owner()));
+    }
   }
+
+  /// Only the type of the deleter may tell.
+  StreamOwner owner() {
+    const auto type_of = [](const Space& space) -> std::type_index {
+      return deleter_of(space, Tag<Space>{})->target_type();
+    };
+    static const std::type_index if_users = type_of(Space(Stream{}));
+    static const std::type_index if_kokkoss = type_of(
+        Space(static_cast<Stream>(m_driver.create_stream({})), Kokkos::Impl::ManageStream::yes));
+    if (if_users == if_kokkoss) return StreamOwner::unknown;
+    return type_of(*m_space) == if_kokkoss ? StreamOwner::kokkos : StreamOwner::user;
+  }
+
+  static constexpr const char* flag_label = "Kokkos::InternalScratchFlags";
 
   Driver& m_driver;
   int m_device;
   std::unique_ptr<Space> m_space;
   bool m_foreign = false;
-  bool m_finalize_early = false;
+  bool m_default = false;
+  void* m_old_locks = nullptr;
+  void* m_old_flags = nullptr;
+  std::size_t m_flag_bytes = 0;
 };
+
+/// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait for
+/// it after that stream has gone. The stream's work must have finished.
+template <class Space, class Stream>
+void forget_hip_stream(int device, Stream stream) {
+  using Statics = Internal<Space>;
+  static_assert(
+      requires { Statics::constantMemReusable.at(device).lock(); },
+      "Tether's HIP space needs Kokkos 4.7 or later: an earlier one cannot forget a "
+      "stream that is destroyed");
+  const auto found = Statics::constantMemReusable.find(device);
+  if (found == Statics::constantMemReusable.end()) return;
+  found->second.check_if_involved_and_unlock(found->second.lock(), stream);
+}
 
 }  // namespace tether::detail::kokkos

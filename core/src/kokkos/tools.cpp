@@ -1,7 +1,7 @@
 #include <Kokkos_Core.hpp>
-#include <tether/kokkos/tools.hpp>
+#include <tether/detail/tools.hpp>
 
-namespace tether::detail::kokkos {
+namespace tether::detail::tools {
 
 FenceEvent::FenceEvent(const char* label, std::uint64_t instance)
     : m_reported(Kokkos::Tools::profileLibraryLoaded()) {
@@ -9,15 +9,19 @@ FenceEvent::FenceEvent(const char* label, std::uint64_t instance)
   // The top byte is the type of device. Tools take a zero below it for a fence of all streams.
   constexpr auto unknown =
       static_cast<std::uint32_t>(Kokkos::Tools::Experimental::DeviceType::Unknown);
-  Kokkos::Tools::beginFence(label, (unknown << 24U) + tools_instance_id(instance), &m_handle);
+  Kokkos::Tools::beginFence(label, (unknown << 24U) + instance_id(instance), &m_handle);
 }
 
 FenceEvent::~FenceEvent() {
   if (m_reported) Kokkos::Tools::endFence(m_handle);
 }
 
-std::string space_name(const char* backend, bool pinned) {
-  return "Tether::" + std::string(backend) + (pinned ? "Pinned" : "");
+/// Kokkos's own names: some tools abort on any other.
+std::string space_name(const char* backend, MemoryKind kind) {
+  const std::string name = backend == std::string_view("Hip") ? "HIP" : backend;
+  if (name == "Host" || kind == MemoryKind::device) return name;
+  if (kind == MemoryKind::pinned) return name + "HostPinned";
+  return name + (name == "Cuda" ? "UVM" : "Managed");
 }
 
 bool report_allocation(const char* space, const char* label, const void* data, std::size_t bytes) {
@@ -31,4 +35,4 @@ void report_deallocation(const char* space, const char* label, const void* data,
   Kokkos::Tools::deallocateData(Kokkos::Tools::make_space_handle(space), label, data, bytes);
 }
 
-}  // namespace tether::detail::kokkos
+}  // namespace tether::detail::tools

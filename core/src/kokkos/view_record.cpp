@@ -1,23 +1,34 @@
+#include <array>
 #include <atomic>
-#include <mutex>
+#include <tether/detail/tools.hpp>
 #include <tether/error.hpp>
-#include <tether/kokkos/tools.hpp>
 #include <tether/kokkos/view_record.hpp>
-#include <unordered_map>
+#include <utility>
+
+#include "base/pointer_table.hpp"
+#include "memory/pool_state.hpp"
 
 namespace tether::detail::kokkos {
 namespace {
 
-/// Without a header, this is the way from a raw pointer back to its record.
-struct RawAllocations {
-  std::mutex mutex;
-  std::unordered_map<void*, ViewRecord*> records;
-};
+using Header = Kokkos::Impl::SharedAllocationHeader;
 
-RawAllocations& raw_allocations() {
-  static auto* const instance = new RawAllocations;  // never destructed: frees come during exit
-  return *instance;
+thread_local PoolBase* t_kept_pool = nullptr;
+
+/// Without a header, this is the way from a raw pointer back to its record.
+PointerTable<ViewRecord*>& raw_allocations() {
+  static auto* const table = new PointerTable<ViewRecord*>;  // frees come during exit too
+  return *table;
 }
+
+ViewRecord& require_live(ViewRecord* record) {
+  if (record != nullptr) return *record;
+  fail("tether::MemorySpace",
+       "the pointer is not a live allocation of a Tether memory space. Free it once, with the "
+       "space that gave it");
+}
+
+Block& block_of(const Allocation& memory) noexcept { return static_cast<Block&>(*memory.block); }
 
 #ifdef KOKKOS_ENABLE_DEBUG
 RecordBase* root_record() {
@@ -28,15 +39,38 @@ RecordBase* root_record() {
 
 }  // namespace
 
-ViewRecord::ViewRecord(Ref<Block> block, const std::string& label, function_type on_last_drop)
+Allocation allocate(RuntimeBase& runtime, ViewRequest& request) {
+  if (request.pool == nullptr) request.pool = std::exchange(t_kept_pool, nullptr);
+  return {runtime.allocate_view(request), request.pool};
+}
+
+void require_kind(const PoolBase& pool, MemoryKind kind) {
+  constexpr std::array names{"plain device memory", "pinned", "managed"};
+  constexpr std::array spaces{"MemorySpace", "PinnedSpace", "SharedSpace"};
+  const DriverTraits& traits =
+      static_cast<const PoolState&>(pool).context().devices.driver.traits();
+  if (pool.memory_kind() == (kind == MemoryKind::device ? traits.kind_for_views : kind)) return;
+  const auto has = static_cast<std::size_t>(pool.memory_kind());
+  const auto wanted = static_cast<std::size_t>(kind);
+  fail(std::string("tether::") + spaces[wanted], std::string("the pool is ") + names[has] +
+                                                     ", not " + names[wanted] + ". Use " +
+                                                     spaces[has] + ", or other PoolOptions");
+}
+
+const char* space_name(const char* backend, MemoryKind kind, bool ordered) {
+  constexpr std::array endings{"", "Pinned", "Shared"};
+  const char* ending = ordered ? "Ordered" : endings[static_cast<std::size_t>(kind)];
+  return (new std::string(std::string("Tether::") + backend + ending))->c_str();
+}
+
+ViewRecord::ViewRecord(Allocation memory, const std::string& label, function_type on_last_drop)
     : RecordBase(
 #ifdef KOKKOS_ENABLE_DEBUG
           root_record(),
 #endif
-          // Kokkos finds the data behind a header. Tether never writes one, and so copies
-          // nothing to the GPU.
-          static_cast<Header*>(block->data()) - 1, block->bytes_asked() + sizeof(Header),
-          on_last_drop
+          // Kokkos finds the data behind a header. Only bounds checks need one to be there.
+          reinterpret_cast<Header*>(static_cast<char*>(memory.block->data()) + memory.offset) - 1,
+          memory.block->bytes_asked() - memory.offset + sizeof(Header), on_last_drop
 #if KOKKOS_VERSION >= 40000
           ,
           label),
@@ -44,21 +78,25 @@ ViewRecord::ViewRecord(Ref<Block> block, const std::string& label, function_type
           ),
       m_label(label),
 #endif
-      m_block(block.leak()),
-      m_reported(report_allocation(m_block->pool().space_name(), label.c_str(), data(), size())) {
-  m_block->set_view(std::unique_ptr<ViewPayload>(this));
+      m_memory(std::move(memory)),
+      m_reported(tools::report_allocation(block_of(m_memory).pool().space_name(), label.c_str(),
+                                          data(), size())) {
+  block_of(m_memory).view.set(*this);
 }
 
+/// The record goes at once: its code may be a plugin's, which is about to be unloaded.
 void ViewRecord::drop(RecordBase* base) {
-  const auto& record = static_cast<ViewRecord&>(*base);
-  if (record.m_reported) {
-    report_deallocation(record.pool().space_name(), record.m_label.c_str(), record.data(),
-                        record.size());
+  auto* record = static_cast<ViewRecord*>(base);
+  Block& block = block_of(record->m_memory);
+  if (record->m_reported) {
+    tools::report_deallocation(block.pool().space_name(), record->m_label.c_str(), record->data(),
+                               record->size());
   }
-  record.m_block->release();
+  block.view.clear();
+  delete record;
 }
 
-bool ViewRecord::pin() noexcept {
+bool ViewRecord::make_immortal() noexcept {
   const std::atomic_ref<int> count(m_count);
   int seen = count.load();
   while (seen > 0 && !count.compare_exchange_weak(seen, seen + 1)) {
@@ -66,30 +104,25 @@ bool ViewRecord::pin() noexcept {
   return seen > 0;
 }
 
-void* ViewRecord::allocate_raw(Ref<Block> block, const std::string& label) {
-  auto* record = new ViewRecord(std::move(block), label, &drop);
+void* ViewRecord::allocate_raw(Allocation memory, const std::string& label) {
+  auto* record = new ViewRecord(std::move(memory), label);
   increment(record);
-  const std::lock_guard lock(raw_allocations().mutex);
-  raw_allocations().records.insert_or_assign(record->data(), record);
+  raw_allocations().insert(record->data(), record);
   return record->data();
 }
 
-ViewRecord& ViewRecord::find_raw(void* data, bool remove) {
-  const std::lock_guard lock(raw_allocations().mutex);
-  auto& records = raw_allocations().records;
-  const auto found = records.find(data);
-  if (found == records.end()) {
-    fail("tether::MemorySpace",
-         "the pointer is not a live allocation of a Tether memory space. Free it once, with the "
-         "space that gave it");
-  }
-  ViewRecord& record = *found->second;
-  if (remove) records.erase(found);
-  return record;
-}
+ViewRecord& ViewRecord::find_raw(void* data) { return require_live(raw_allocations().find(data)); }
 
 void ViewRecord::free_raw(void* data) {
-  if (data != nullptr) decrement(&find_raw(data, true));
+  if (data != nullptr) decrement(&require_live(raw_allocations().extract(data)));
 }
+
+KeepPool::KeepPool(const RecordBase* record) noexcept {
+  const auto* own = dynamic_cast<const ViewRecord*>(record);
+  if (own != nullptr && own->named_pool() != nullptr) m_pool = Ref(*own->named_pool());
+  t_kept_pool = m_pool.get();
+}
+
+KeepPool::~KeepPool() { t_kept_pool = nullptr; }
 
 }  // namespace tether::detail::kokkos

@@ -1,120 +1,163 @@
+#include "memory/arena.hpp"
+
 #include <algorithm>
-#include <tether/detail/arena.hpp>
+#include <iterator>
+#include <utility>
+
+#include "memory/block.hpp"
 
 namespace tether::detail {
+namespace {
 
-Block* Arena::cut(Block* block, std::size_t size) {
-  auto* rest = new Block(block->m_pool, block->m_data + size, block->m_size - size);
-  rest->m_slab_size = block->m_slab_size;
-  rest->m_left = block;
-  rest->m_right = std::exchange(block->m_right, rest);
-  if (rest->m_right != nullptr) rest->m_right->m_left = rest;
-  block->m_size = size;
-  return rest;
-}
-
-void Arena::absorb_right(Block* block) noexcept {
-  const Block* right = block->m_right;
-  block->m_size += right->m_size;
-  block->m_right = right->m_right;
-  if (block->m_right != nullptr) block->m_right->m_left = block;
+void absorb_right(Segment* segment) noexcept {
+  const Segment* right = segment->right;
+  segment->size += right->size;
+  segment->right = right->right;
+  if (segment->right != nullptr) segment->right->left = segment;
   delete right;
 }
 
-void Arena::insert_free(Block* block) {
-  block->m_free = true;
-  m_free.insert(block);
+bool is_free(const Segment* segment) noexcept {
+  return segment != nullptr && segment->block == nullptr;
 }
 
-Block* Arena::keep_front(Block* block, std::size_t size) {
-  block->m_free = false;
-  if (block->m_size > size) insert_free(cut(block, size));
-  return block;
+}  // namespace
+
+Arena::Key Arena::ByFit::key(const Segment* segment) noexcept {
+  Place place = Place::in_shared_slab;
+  if (!segment->slab->shared) {
+    place = segment->size == segment->slab->size ? Place::whole_large_slab : Place::in_large_slab;
+  }
+  return {place, segment->size, segment->data};
 }
 
-Block* Arena::take(std::size_t size, bool snug) {
-  const std::size_t largest_slab = snug ? std::max(shared_slab_size, 3 * size) : SIZE_MAX;
-  const int ranks = largest_slab > shared_slab_size ? ByFit::ranks : 1;
+Segment* Arena::best_fit(Place place, std::size_t size) {
+  const auto fit = m_free.lower_bound(Key{place, size, nullptr});
+  return fit != m_free.end() && std::get<Place>(ByFit::key(*fit)) == place ? *fit : nullptr;
+}
+
+void Arena::set_used(Slab& slab, std::size_t used) noexcept {
+  const auto slack = [&] { return slab.shared || slab.used == 0 ? 0 : slab.size - slab.used; };
+  const auto empty = [&] { return slab.used == 0 ? slab.size : 0; };
+  const std::size_t other_slack = m_slack - slack();
+  const std::size_t other_empty = m_empty - empty();
+  slab.used = used;
+  m_slack.store(other_slack + slack(), std::memory_order_relaxed);
+  m_empty.store(other_empty + empty(), std::memory_order_relaxed);
+}
+
+Block* Arena::cut(Segment* segment, std::size_t size) {
+  if (segment == nullptr) return nullptr;
+  m_free.erase(segment);
+  if (segment->size > size) {
+    auto* rest = new Segment{segment->slab, segment->data + size, segment->size - size, segment,
+                             segment->right};
+    if (rest->right != nullptr) rest->right->left = rest;
+    segment->right = rest;
+    segment->size = size;
+    m_free.insert(rest);
+  }
+  set_used(*segment->slab, segment->slab->used + size);
+  segment->slab->last_block_size = size;
+  return segment->block = m_make_block(*segment);
+}
+
+Block* Arena::take_small(std::size_t size) {
   const std::lock_guard lock(m_mutex);
-  for (int rank = 0; rank < ranks; ++rank) {
-    auto fit = m_free.lower_bound(ByFit::Key{rank, size, nullptr});
-    for (; fit != m_free.end() && ByFit::rank(*fit) == rank; ++fit) {
-      if ((*fit)->m_slab_size <= largest_slab) return keep_front(m_free.extract(fit).value(), size);
-    }
+  return cut(best_fit(Place::in_shared_slab, size), size);
+}
+
+Block* Arena::take_slab(std::size_t size, std::size_t exact, std::size_t largest,
+                        std::size_t budget) {
+  const std::lock_guard lock(m_mutex);
+  Segment* fit = best_fit(Place::whole_large_slab, size);
+  if (fit == nullptr || fit->size > largest) return nullptr;
+  return fit->size <= exact || m_slack + (fit->size - size) <= budget ? cut(fit, size) : nullptr;
+}
+
+Block* Arena::take_anywhere(std::size_t size) {
+  const std::lock_guard lock(m_mutex);
+  for (const Place place : {Place::in_shared_slab, Place::in_large_slab, Place::whole_large_slab}) {
+    if (Segment* fit = best_fit(place, size)) return cut(fit, size);
   }
   return nullptr;
 }
 
-Block* Arena::add(PoolState& pool, void* slab, std::size_t slab_size, std::size_t size) {
-  auto* block = new Block(pool, static_cast<std::byte*>(slab), slab_size);
+Block* Arena::add(const Slab& slab, std::size_t size) {
   const std::lock_guard lock(m_mutex);
-  m_slabs.insert(block);
-  return keep_front(block, size);
+  Slab& added = m_slabs[slab.data] = slab;
+  added.first = new Segment{&added, slab.data, slab.size};
+  m_empty += slab.size;
+  return cut(added.first, size);
 }
 
 void Arena::give(Block* block) noexcept {
+  const std::unique_ptr<Block> ended(block);  // outlives the lock
   const std::lock_guard lock(m_mutex);
-  if (m_closed) {
-    delete block;
-    return;
+  if (m_closed) return;
+  Segment* segment = &block->segment();
+  segment->block = nullptr;
+  set_used(*segment->slab, segment->slab->used - segment->size);
+  if (is_free(segment->right)) {
+    m_free.erase(segment->right);
+    absorb_right(segment);
   }
-  if (block->m_right != nullptr && block->m_right->m_free) {
-    m_free.erase(block->m_right);
-    absorb_right(block);
+  if (is_free(segment->left)) {
+    segment = segment->left;
+    m_free.erase(segment);
+    absorb_right(segment);
   }
-  if (block->m_left != nullptr && block->m_left->m_free) {
-    block = block->m_left;
-    m_free.erase(block);
-    absorb_right(block);
+  m_free.insert(segment);
+}
+
+std::vector<Slab> Arena::remove_empty_slabs(std::size_t bytes) {
+  std::vector<Slab> slabs;
+  const std::lock_guard lock(m_mutex);
+  for (const Segment* segment : m_free) {
+    if (segment->slab->used == 0) slabs.push_back(*segment->slab);
   }
-  insert_free(block);
-}
-
-Block* Arena::split(Block* block, std::size_t size) {
-  const std::lock_guard lock(m_mutex);
-  return cut(block, size);
-}
-
-bool Arena::join(Block* left, Block* right) noexcept {
-  const std::lock_guard lock(m_mutex);
-  if (left->m_right != right) return false;
-  absorb_right(left);
-  return true;
-}
-
-void Arena::remove_slab(Block* block) noexcept {
-  const std::lock_guard lock(m_mutex);
-  m_slabs.erase(block);
-  delete block;
-}
-
-std::vector<void*> Arena::remove_free_slabs() {
-  std::vector<void*> slabs;
-  const std::lock_guard lock(m_mutex);
-  std::erase_if(m_slabs, [&](Block* first) {
-    if (!first->m_free || first->m_right != nullptr) return false;
-    slabs.push_back(first->m_data);
-    m_free.erase(first);
-    delete first;
-    return true;
-  });
+  std::ranges::stable_sort(slabs, std::greater<>{}, &Slab::size);
+  std::size_t count = 0;
+  for (std::size_t removed = 0; count < slabs.size() && removed < bytes; ++count) {
+    const Slab& slab = slabs[count];
+    removed += slab.size;
+    m_empty -= slab.size;
+    m_free.erase(slab.first);
+    delete slab.first;
+    m_slabs.erase(slab.data);
+  }
+  slabs.resize(count);
   return slabs;
 }
 
 void Arena::close() noexcept {
   const std::lock_guard lock(m_mutex);
   m_closed = true;
-  for (const Block* block : std::exchange(m_free, {})) delete block;
-  m_slabs.clear();
-}
-
-void Arena::for_each_taken(const std::function<void(Block&)>& visit) {
-  const std::lock_guard lock(m_mutex);
-  for (Block* first : m_slabs) {
-    for (Block* block = first; block != nullptr; block = block->m_right) {
-      if (!block->m_free) visit(*block);
+  m_free.clear();
+  m_empty = 0;
+  for (const auto& [data, slab] : std::exchange(m_slabs, {})) {
+    for (const Segment* segment = slab.first; segment != nullptr;) {
+      delete std::exchange(segment, segment->right);
     }
   }
+}
+
+void Arena::for_each_block(const std::function<void(Block&, const Slab&)>& visit) {
+  const std::lock_guard lock(m_mutex);
+  for (const auto& [data, slab] : m_slabs) {
+    for (const Segment* segment = slab.first; segment != nullptr; segment = segment->right) {
+      if (segment->block != nullptr) visit(*segment->block, slab);
+    }
+  }
+}
+
+bool Arena::contains(const void* address) {
+  const auto* byte = static_cast<const std::byte*>(address);
+  const std::lock_guard lock(m_mutex);
+  const auto next = m_slabs.upper_bound(byte);
+  if (next == m_slabs.begin()) return false;
+  const Slab& slab = std::prev(next)->second;
+  return std::less<>{}(byte, slab.data + slab.size);
 }
 
 }  // namespace tether::detail

@@ -1,55 +1,79 @@
-#include <mutex>
-#include <tether/detail/block.hpp>
-#include <tether/detail/pool_state.hpp>
+#include "memory/block.hpp"
+
+#include <algorithm>
+#include <tether/detail/tools.hpp>
 #include <utility>
 
-#include "runtime/runtime.hpp"
+#include "memory/caching_stream.hpp"
+#include "memory/pool_state.hpp"
 
 namespace tether::detail {
 
-Block::Block(PoolState& pool, std::byte* data, std::size_t size) noexcept
-    : Object(pool.runtime(), Kind::block, pool.device(), {}),
+struct Block::Attachment {
+  std::unique_ptr<Payload> object;
+  Attachment* next = nullptr;
+};
+
+Block::Block(PoolState& pool, Segment& segment) noexcept
+    : BlockBase(pool.context().devices.domain, Kind::block, pool.device(), {}),
       m_pool(pool),
-      m_data(data),
-      m_size(size),
-      m_slab_size(size) {
+      m_segment(segment),
+      m_size(segment.size),
+      m_starts_slab(segment.data == segment.slab->data) {
+  m_data = segment.data;
   disown();
 }
 
-Block::~Block() = default;
+Block::~Block() { take_attachments(); }
 
-Ref<Block> Block::open(std::size_t asked, StreamState* stream, const Where& where) noexcept {
+Ref<Block> Block::open(std::size_t asked, CachingStream* stream, const Where& where) noexcept {
   m_asked = asked;
-  m_shared.store(false, std::memory_order_relaxed);
-  m_has_attached.store(false, std::memory_order_relaxed);
   m_reported = false;
+  outlives_finalize.store(false, std::memory_order_relaxed);
   if (stream != nullptr) {
-    m_stream = Ref(*stream);
-    m_generation = stream->cache().generation();
-    m_reported = kokkos::report_allocation(m_pool.space_name(), workspace_label, m_data, asked);
+    usage.reset(Ref<StreamState>(*stream));
+    m_generation = stream->generation();
   }
   revive(where);
   return Ref<Block>::adopt(this);
 }
 
+Ref<Block> Block::reopen(std::size_t asked) noexcept {
+  m_asked = asked;
+  return Ref(*this);
+}
+
+void Block::report_as_workspace() noexcept {
+  if (m_reported) return;  // by an earlier user in the same capture
+  m_reported = tools::report_allocation(m_pool.space_name(), workspace_label, m_data, m_asked);
+}
+
 void Block::attach(std::unique_ptr<Payload> object) {
-  m_has_attached.store(true, std::memory_order_relaxed);
-  const std::lock_guard lock(m_pool.arena().mutex());
-  m_attached.push_back(std::move(object));
+  auto* added = new Attachment{std::move(object), m_attached.load()};
+  while (!m_attached.compare_exchange_weak(added->next, added)) {
+  }
+}
+
+std::vector<std::unique_ptr<Payload>> Block::take_attachments() noexcept {
+  std::vector<std::unique_ptr<Payload>> objects;
+  if (!has_attachments()) return objects;
+  for (Attachment* next = m_attached.exchange(nullptr); next != nullptr;) {
+    objects.push_back(std::move(next->object));
+    delete std::exchange(next, next->next);
+  }
+  std::ranges::reverse(objects);
+  return objects;
 }
 
 void Block::dropped() noexcept {
-  if (m_reported)
-    kokkos::report_deallocation(m_pool.space_name(), workspace_label, m_data, m_asked);
-  if (m_stream && m_stream->cache().generation() != m_generation) share();
-  if (!m_stream || m_shared.load(std::memory_order_relaxed) ||
-      m_has_attached.load(std::memory_order_relaxed) || !m_pool.caches_on_streams()) {
-    return make_pending();
-  }
+  if (m_reported) tools::report_deallocation(m_pool.space_name(), workspace_label, m_data, m_asked);
+  auto* stream = static_cast<CachingStream*>(usage.stream());
+  if (stream != nullptr && stream->generation() != m_generation) usage.share();
+  if (!stream_ordered() || !m_pool.caches_on_streams()) return make_pending();
   // The cache belongs to the stream, so a cached block must not hold that.
-  const Ref<StreamState> stream = std::move(m_stream);
-  m_epoch = runtime().collector.next_epoch();
-  stream->cache().put(this);
+  const Ref<StreamState> held = usage.reset();
+  m_epoch = m_pool.context().collector.next_epoch();
+  stream->put(this);
 }
 
 void Block::make_pending() noexcept {
@@ -57,24 +81,12 @@ void Block::make_pending() noexcept {
   Object::dropped();
 }
 
-Wait Block::wait() const noexcept {
-  const bool one_stream = m_stream && !m_shared.load(std::memory_order_relaxed);
-  return one_stream ? m_stream->wait_for_own_work() : Wait{.needed = true};
-}
-
-bool Block::plain() const noexcept {
-  return m_pool.caches() && !m_has_attached.load(std::memory_order_relaxed);
-}
+bool Block::plain() const noexcept { return m_pool.caches() && !has_attachments(); }
 
 void Block::dispose() noexcept {
   // Their destructors may call Tether, so they run once the block is back in its pool.
-  std::vector<std::unique_ptr<Payload>> attached;
-  if (m_has_attached.load(std::memory_order_relaxed)) {
-    const std::lock_guard lock(m_pool.arena().mutex());
-    attached.swap(m_attached);
-  }
-  m_view.reset();
-  m_stream = {};
+  const auto attached = take_attachments();
+  usage.reset();
   m_pool.give(this, true);
 }
 

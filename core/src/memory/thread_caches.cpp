@@ -1,12 +1,15 @@
+#include "memory/thread_caches.hpp"
+
 #include <algorithm>
 #include <atomic>
-#include <tether/detail/thread_caches.hpp>
+
+#include "memory/block.hpp"
 
 namespace tether::detail {
 
 std::uint8_t ThreadCaches::of_this_thread() noexcept {
   static std::atomic<std::size_t> threads{0};
-  thread_local const auto index = static_cast<std::uint8_t>(threads++ % count);
+  thread_local const auto index = static_cast<std::uint8_t>(threads++ % tuning::thread_caches);
   return index;
 }
 
@@ -26,7 +29,7 @@ bool ThreadCaches::Cache::flush(Arena& arena) noexcept {
 }
 
 Block* ThreadCaches::take(std::size_t size) noexcept {
-  if (size > max_block_size) return nullptr;
+  if (size > tuning::largest_thread_cached_block) return nullptr;
   Cache& cache = m_caches[of_this_thread()];
   const std::lock_guard lock(cache.mutex);
   Bin* bin = cache.find(size);
@@ -34,13 +37,12 @@ Block* ThreadCaches::take(std::size_t size) noexcept {
 }
 
 void ThreadCaches::give(Block* block, Arena& arena) noexcept {
-  if (block->size() > max_block_size) return arena.give(block);
+  if (block->size() > tuning::largest_thread_cached_block) return arena.give(block);
   Cache& cache = m_caches[block->m_thread_cache];
   const std::lock_guard lock(cache.mutex);
   Bin* bin = cache.find(block->size());
   if (bin == nullptr) {
-    // With so many sizes the thread repeats nothing, and merging serves it better.
-    if (cache.bins.size() == max_sizes) cache.flush(arena);
+    if (cache.bins.size() == tuning::sizes_per_thread) cache.flush(arena);
     bin = &cache.bins.emplace_back(Bin{block->size(), {}});
   }
   bin->blocks.push_front(block);

@@ -1,85 +1,97 @@
+#include "memory/upstream.hpp"
+
 #include <cstdint>
 #include <new>
-#include <tether/detail/block.hpp>
-#include <tether/detail/upstream.hpp>
-#include <tether/error.hpp>
 #include <utility>
-
-#include "runtime/runtime.hpp"
 
 namespace tether::detail {
 
-Upstream::Upstream(Runtime& runtime, const PoolOptions& options, Source source)
-    : m_runtime(runtime),
-      m_options(options),
+Upstream::Upstream(DeviceContext& devices, int device, MemoryKind kind, std::size_t limit,
+                   Source source)
+    : m_devices(devices),
+      m_device(device),
+      m_kind(kind),
+      m_limit(limit),
       m_source(std::move(source)),
-      m_reserved(&runtime.registry.totals().reserved) {
+      m_reserved(&devices.domain.process.reserved) {
   // The driver's pools work in stream order, and no user's stream may be touched for that.
-  if (m_source.native_pool != nullptr) {
-    m_stream = runtime.streams.create({.device = options.device});
-  }
+  if (is_driver_pool()) m_stream = devices.streams.create({.device = device});
 }
 
-Upstream::~Upstream() {
+void Upstream::close() noexcept {
   while (!m_slabs.empty()) free(m_slabs.begin()->first);
-  if (m_stream != nullptr) m_runtime.streams.give(m_stream, {.device = m_options.device}, true);
+  trim();
+  if (m_stream != nullptr) {
+    m_devices.streams.give(std::exchange(m_stream, nullptr), {.device = m_device}, true);
+  }
+  m_source.owner = {};
+  m_source.allocate = nullptr;
+  if (!m_disowned_any) m_source.free = nullptr;
 }
 
-std::size_t Upstream::room() {
-  const std::lock_guard lock(m_mutex);
-  return m_options.max_bytes - m_claimed;
-}
-
-bool Upstream::can_never_give(std::size_t bytes) const {
-  constexpr std::size_t fits_any_device = std::size_t{1} << 30U;
-  if (bytes > m_options.max_bytes) return true;
-  if (bytes <= fits_any_device || is_users() || m_options.pinned) return false;
-  const DeviceScope scope(m_runtime.driver, m_options.device);
-  return bytes > m_runtime.driver.device_capacity();
-}
-
-bool Upstream::free_waits_for_device() const noexcept {
-  return m_source.native_pool == nullptr && !is_users() && !m_runtime.driver.traits().host_memory;
+void Upstream::trim() noexcept {
+  if (!m_source.owner) return;
+  destroy_on(m_devices.driver, m_device, "trimming a native pool",
+             [&] { m_devices.driver.trim_pool(m_source.native_pool); });
 }
 
 void* Upstream::allocate(std::size_t bytes) {
-  std::unique_lock lock(m_mutex);
-  if (bytes > m_options.max_bytes - m_claimed) return nullptr;
-  m_claimed += bytes;
-  lock.unlock();
+  std::size_t claimed = m_claimed;
+  do {
+    if (bytes > m_limit - claimed) return nullptr;
+  } while (!m_claimed.compare_exchange_weak(claimed, claimed + bytes));
   void* slab = nullptr;
   try {
     slab = call_allocate(bytes);
   } catch (...) {
-    lock.lock();
     m_claimed -= bytes;
     throw;
   }
-  lock.lock();
   if (slab == nullptr) {
     m_claimed -= bytes;
     return nullptr;
   }
+  const std::lock_guard lock(m_mutex);
   m_slabs.emplace(slab, bytes);
   m_reserved.add(bytes);
   return slab;
 }
 
+std::size_t Upstream::forget(void* slab) noexcept {
+  const std::lock_guard lock(m_mutex);
+  const auto found = m_slabs.extract(slab);
+  return found.empty() ? 0 : found.mapped();
+}
+
 void Upstream::free(void* slab) noexcept {
-  std::unique_lock lock(m_mutex);
-  const std::size_t bytes = m_slabs.extract(slab).mapped();
-  lock.unlock();
+  const std::size_t bytes = forget(slab);
+  if (bytes == 0) return;  // the user's function has called finalize
   call_free(slab, bytes);
-  lock.lock();
-  m_claimed -= bytes;
   m_reserved.subtract(bytes);
+  m_claimed -= bytes;
+}
+
+std::shared_ptr<void> Upstream::disown(void* slab) {
+  const std::size_t bytes = forget(slab);
+  m_reserved.subtract(bytes);
+  m_disowned_any = true;
+  return {slab, [self = shared_from_this(), bytes](void* data) {
+            // This may come after the driver has shut down, and the memory has gone with it.
+            try {
+              const DirectCalls direct;
+              self->m_is_users ? self->m_source.free(data, bytes)
+                               : self->m_devices.driver.deallocate(data, self->m_kind);
+            } catch (...) {  // NOLINT(bugprone-empty-catch)
+            }
+          }};
 }
 
 void* Upstream::call_allocate(std::size_t bytes) {
-  Driver& driver = m_runtime.driver;
-  const DeviceScope scope(driver, m_options.device);
-  if (is_users()) return call_users_allocate(bytes);
-  if (m_source.native_pool == nullptr) return driver.allocate(bytes, m_options.pinned);
+  Driver& driver = m_devices.driver;
+  const DeviceScope scope(driver, m_device);
+  const DirectCalls direct;
+  if (m_is_users) return call_users_allocate(bytes);
+  if (!is_driver_pool()) return driver.allocate(bytes, m_kind);
   void* slab = driver.allocate_from(m_source.native_pool, bytes, m_stream);
   try {
     driver.synchronize_stream(m_stream);
@@ -105,13 +117,14 @@ void* Upstream::call_users_allocate(std::size_t bytes) {
 }
 
 void Upstream::call_free(void* slab, std::size_t bytes) noexcept {
-  Driver& driver = m_runtime.driver;
+  Driver& driver = m_devices.driver;
   if (driver.traits().poisons) driver.poison(slab, bytes, false);
-  destroy_on(driver, m_options.device, "freeing memory", [&] {
-    if (is_users()) {
+  destroy_on(driver, m_device, "freeing memory", [&] {
+    const DirectCalls direct;
+    if (m_is_users) {
       m_source.free(slab, bytes);
-    } else if (m_source.native_pool == nullptr) {
-      driver.deallocate(slab, m_options.pinned);
+    } else if (!is_driver_pool()) {
+      driver.deallocate(slab, m_kind);
     } else {
       driver.deallocate_to_pool(slab, m_stream);
       driver.synchronize_stream(m_stream);

@@ -8,6 +8,7 @@
 #include <tether/stats.hpp>
 #include <utility>
 
+#include "base/drop_watch.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/runtime.hpp"
 
@@ -30,17 +31,18 @@ void finalize() { Registry::current().finalize(); }
 bool is_finalized() noexcept { return Registry::current().finalized(); }
 
 void collect() {
-  for (detail::Runtime* runtime : Registry::current().runtimes()) runtime->collect();
+  for (detail::Runtime* runtime : Registry::current().runtimes()) {
+    runtime->memory.collect(detail::TakeMark::if_any, /*may_wait=*/false);
+  }
 }
 
 void release_unused() {
   // An object kept on one back end may hold a handle of another.
   const auto runtimes = Registry::current().runtimes();
-  std::uint64_t drops = 0;
+  detail::DropWatch watch;
   do {
-    drops = detail::Inbox::pushes_by_this_thread();
     for (detail::Runtime* runtime : runtimes) runtime->release_unused();
-  } while (runtimes.size() > 1 && drops != detail::Inbox::pushes_by_this_thread());
+  } while (runtimes.size() > 1 && watch.take());
 }
 
 CaptureGuard::CaptureGuard() : m_gate(Registry::current().gate()) { m_gate.close(); }

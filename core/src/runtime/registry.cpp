@@ -2,10 +2,13 @@
 
 #include <pthread.h>
 
-#include <tether/detail/handle.hpp>
+#include <cstdlib>
+#include <iostream>
 #include <tether/error.hpp>
+#include <utility>
 
-#include "kokkos/lifecycle.hpp"
+#include "runtime/program.hpp"
+#include "runtime/reports.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/teardown.hpp"
 
@@ -13,22 +16,29 @@ namespace tether::detail {
 namespace {
 
 std::atomic<Registry*> g_current{nullptr};
-std::atomic<bool> g_forked{false};
 
 // Every use of Tether links this file, so a static link cannot drop the registration.
 [[maybe_unused]] const bool g_registered = [] {
   // A child that starts Kokkos by itself, as a daemon does, is a process like any other.
-  pthread_atfork(nullptr, nullptr, [] { g_forked = g_forked || kokkos::is_initialized(); });
+  pthread_atfork(nullptr, nullptr, [] {
+    if (kokkos::is_initialized()) Process::forked = true;
+  });
   kokkos::register_finalize([] { Registry::current().finalize_with_kokkos(); });
   return true;
 }();
 
 }  // namespace
 
+struct Registry::Started {
+  DriverFactory factory;
+  Runtime runtime;
+  std::atomic<Started*> next{nullptr};
+};
+
 Registry::Registry(std::optional<Settings> settings) : m_settings(settings) {}
 
 Registry::~Registry() {
-  for (const Runtime* runtime : runtimes()) delete runtime;
+  for (const Started* each = m_first; each != nullptr;) delete std::exchange(each, each->next);
 }
 
 Registry& Registry::current() noexcept {
@@ -39,51 +49,64 @@ Registry& Registry::current() noexcept {
 
 void Registry::set_current(Registry* registry) noexcept { g_current = registry; }
 
-bool Registry::in_forked_child() noexcept { return g_forked.load(); }
-
 Settings Registry::settings() {
   std::unique_lock lock(m_mutex);
   if (m_settings) return *m_settings;
   lock.unlock();  // reading may call the error handler
   const Settings read = Settings::from_environment();
+  Settings::report_unknown_names();
   lock.lock();
   return m_settings.emplace(read);
 }
 
-Runtime& Registry::runtime(int slot, DriverFactory factory) {
-  std::atomic<Runtime*>& place = m_runtimes.at(static_cast<std::size_t>(slot));
-  Runtime* found = place.load(std::memory_order_acquire);
-  if (found != nullptr) return *found;
-  const Settings chosen = settings();
-  auto made = std::make_unique<Runtime>(*this, factory(), chosen);
-  return place.compare_exchange_strong(found, made.get()) ? *made.release() : *found;
+Runtime& Registry::runtime(DriverFactory factory) {
+  std::unique_ptr<Started> made;
+  for (std::atomic<Started*>* link = &m_first;;) {
+    Started* found = link->load(std::memory_order_acquire);
+    if (found != nullptr) {
+      if (found->factory == factory) return found->runtime;
+      link = &found->next;
+    } else if (!made) {
+      const Settings chosen = settings();
+      if (chosen.stats) m_process.waits.enable();
+      // NOLINTNEXTLINE(modernize-make-unique): a Runtime cannot move
+      made.reset(new Started{factory, {m_process, m_gate, factory(), chosen}});
+    } else if (link->compare_exchange_strong(found, made.get())) {
+      return made.release()->runtime;
+    }
+  }
 }
 
 std::vector<Runtime*> Registry::runtimes() const {
   std::vector<Runtime*> started;
-  for (Runtime* runtime : m_runtimes) {
-    if (runtime != nullptr) started.push_back(runtime);
-  }
+  for (Started* each = m_first; each != nullptr; each = each->next)
+    started.push_back(&each->runtime);
   return started;
 }
 
 Stats Registry::stats() {
   std::size_t cached = 0;
-  for (Runtime* runtime : runtimes()) cached += runtime->bytes_cached_by_streams(nullptr);
-  Stats stats{memory_stats(m_totals.taken, m_totals.pending, m_totals.reserved, cached),
-              m_totals.instances.now(),
-              m_totals.streams.now(),
-              m_totals.events.now(),
-              m_totals.instances.peak(),
-              m_totals.streams.peak(),
-              m_totals.events.peak()};
-  // Surviving handles are shells: their memory went with the pools.
-  if (!alive(Phase::workspaces)) stats.bytes_in_use = stats.bytes_pending = 0;
+  for (Runtime* runtime : runtimes()) cached += runtime->memory.bytes_cached_by_streams(nullptr);
+  Stats stats{memory_stats(m_process.taken, m_process.pending, m_process.reserved, cached),
+              m_process.instances.now(),
+              m_process.streams.now(),
+              m_process.events.now(),
+              m_process.instances.peak(),
+              m_process.streams.peak(),
+              m_process.events.peak()};
+  // The memory of surviving handles went with the pools.
+  if (!m_process.alive(Phase::workspaces)) stats.bytes_in_use = stats.bytes_pending = 0;
   return stats;
 }
 
+void Registry::report_stats() {
+  if (m_process.waits.enabled() && !m_reported.exchange(true)) {
+    print_stats_report(std::cerr, stats(), m_process);
+  }
+}
+
 void Registry::finalize() {
-  if (in_forked_child()) return;
+  if (Process::forked) return;
   std::unique_lock lock(m_mutex);
   if (m_finalizer == std::this_thread::get_id()) return;
   if (m_finalizer != std::thread::id{}) {
@@ -106,44 +129,51 @@ void Registry::run_phases() {
   };
 
   m_hooks.run(Phase::instances);
-  m_collecting = false;
+  report_stats();
+  m_process.collecting = false;
   m_gate.close();
   on_each(&Teardown::wait);
   on_each(&Teardown::kept_objects);
-  m_phases_torn = 1;
+  m_process.phases_torn = 1;
   on_each(&Teardown::instances);
 
   m_hooks.run(Phase::workspaces);
   on_each(&Teardown::wait);
   on_each(&Teardown::resources);
   on_each(&Teardown::wait);  // users' destructors may have submitted work
-  m_phases_torn = 2;
+  m_process.phases_torn = 2;
   on_each(&Teardown::memory);
 
   m_hooks.run(Phase::streams);
   on_each(&Teardown::wait);
-  m_phases_torn = 3;
+  m_process.phases_torn = 3;
   on_each(&Teardown::streams);
 
   if (!held.empty()) held.report(settings().held_report);
 }
 
 void Registry::finalize_with_kokkos() {
-  if (in_forked_child()) return;
+  if (Process::forked) return;
   finalize();
-  for (Runtime* runtime : runtimes()) runtime->release_survivors_spaces();
+  for (Runtime* runtime : runtimes()) {
+    runtime->instances.spaces.release_survivors();
+    runtime->memory.deferred.run();
+  }
 }
 
-Runtime& find_runtime(int slot, DriverFactory factory, Phase phase, const char* call) {
+RuntimeBase& find_runtime(DriverFactory factory, Phase phase, const char* call) {
   Registry& registry = Registry::current();
-  if (!registry.alive(phase)) fail_finalized(call);
-  if (Registry::in_forked_child()) {
+  if (!registry.process().alive(phase)) fail_finalized(call);
+  if (Process::forked) {
     fail(call, "this process was forked from one that runs Kokkos. Fork before Kokkos::initialize");
   }
   if (!kokkos::is_initialized()) {
     fail(call, "Kokkos is not initialised. Call Kokkos::initialize first");
   }
-  return registry.runtime(slot, factory);
+  kokkos::require_only_copy(call);
+  Runtime& runtime = registry.runtime(factory);
+  runtime.join_kokkos();
+  return runtime;
 }
 
 }  // namespace tether::detail

@@ -1,27 +1,23 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <condition_variable>
-#include <memory>
+#include <iosfwd>
 #include <mutex>
 #include <optional>
 #include <tether/backend.hpp>
-#include <tether/detail/gauge.hpp>
 #include <tether/stats.hpp>
 #include <thread>
 #include <vector>
 
+#include "base/process.hpp"
 #include "base/settings.hpp"
 #include "device/capture_gate.hpp"
 #include "runtime/hooks.hpp"
 
 namespace tether::detail {
 
-struct Totals {
-  Gauge instances, streams, events;
-  Gauge taken, pending, reserved;
-};
+class Runtime;
 
 /// All of Tether's state: the hooks, and a Runtime for each back end in use.
 class Registry {
@@ -35,37 +31,36 @@ class Registry {
   static Registry& current() noexcept;
   /// Lets a test put its own in place. Null restores the process's.
   static void set_current(Registry* registry) noexcept;
-  static bool in_forked_child() noexcept;
 
-  Runtime& runtime(int slot, DriverFactory factory);
+  /// A back end is known by its factory, and starts at the first call.
+  Runtime& runtime(DriverFactory factory);
+  /// In the order of their start.
   std::vector<Runtime*> runtimes() const;
   Settings settings();
 
   Hooks& hooks() noexcept { return m_hooks; }
   CaptureGate& gate() noexcept { return m_gate; }
-  Totals& totals() noexcept { return m_totals; }
+  Process& process() noexcept { return m_process; }
   Stats stats();
+  /// Prints what TETHER_STATS asks for, once.
+  void report_stats();
 
-  /// Whether the objects of `phase` are still there.
-  bool alive(Phase phase) const noexcept { return m_phases_torn.load() <= static_cast<int>(phase); }
-  /// False once finalize has taken over from the collectors.
-  bool collecting() const noexcept { return m_collecting.load(); }
   bool finalized() const noexcept { return m_finalized.load(); }
-
   void finalize();
   /// Also destroys the Kokkos objects that surviving spaces point to.
   void finalize_with_kokkos();
 
  private:
+  struct Started;
+
   void run_phases();
 
+  Process m_process;
   Hooks m_hooks;
   CaptureGate m_gate;
-  Totals m_totals;
-  std::array<std::atomic<Runtime*>, 4> m_runtimes{};
-  std::atomic<int> m_phases_torn{0};
-  std::atomic<bool> m_collecting{true};
+  std::atomic<Started*> m_first{nullptr};
   std::atomic<bool> m_finalized{false};
+  std::atomic<bool> m_reported{false};
 
   std::mutex m_mutex;
   std::condition_variable m_done;

@@ -1,152 +1,121 @@
 #include "runtime/runtime.hpp"
 
-#include <algorithm>
 #include <string>
-#include <tether/error.hpp>
+#include <utility>
+
+#include "base/drop_watch.hpp"
+#include "collect/wait.hpp"
+#include "instance/instance_state.hpp"
 
 namespace tether::detail {
 
-Runtime::Runtime(Registry& owner, std::unique_ptr<Driver> calls, const Settings& chosen)
-    : m_driver(std::move(calls)),
-      registry(owner),
-      driver(*m_driver),
-      settings(chosen),
-      events(driver, owner.totals().events),
-      marks(driver, events, owner.gate(), chosen.thread_marks),
-      collector(driver, events, marks, owner.gate()),
-      streams(driver, owner.totals().streams),
-      spaces(driver, events),
-      m_default_pools(driver.traits().device_count) {
-  // Kokkos's default instance may use any View.
-  if (driver.traits().space_objects) marks.use_device(driver.kokkos_device());
-}
+Runtime::Runtime(Process& process, CaptureGate& gate, std::unique_ptr<Driver> driver,
+                 const Settings& settings)
+    : m_driver(std::move(driver)),
+      domain(process),
+      devices(domain, *m_driver, gate, settings.thread_marks),
+      memory(devices, settings, [this] { release_unused(); }),
+      instances(memory) {}
 
-Runtime::~Runtime() {
-  for (Block* block : m_pinned) block->release();
-}
-
-int Runtime::use_device(int device, const char* call) {
-  const int count = driver.traits().device_count;
-  if (device == default_device) device = count == 1 ? 0 : driver.kokkos_device();
-  if (device < 0 || device >= count) {
-    fail(call, "there is no " + std::string(driver.traits().name) + " device " +
-                   std::to_string(device) + ". Pass a number from 0 to " +
-                   std::to_string(count - 1));
-  }
-  marks.use_device(device);
-  return device;
-}
-
-PoolState& Runtime::default_pool(int device, bool pinned) {
-  std::atomic<PoolState*>& place = m_default_pools[device][pinned ? 1 : 0];
-  PoolState* found = place.load(std::memory_order_acquire);
-  if (found != nullptr) return *found;
-  auto made = make<PoolState>(PoolOptions{.device = device, .pinned = pinned}, Source{}, Where{});
-  return place.compare_exchange_strong(found, made.get()) ? *made.leak() : *found;
-}
-
-void Runtime::release_default_pools() noexcept {
-  for (auto& pools : m_default_pools) {
-    for (auto& place : pools) {
-      if (PoolState* pool = place.exchange(nullptr)) pool->release();
-    }
-  }
-}
-
-void Runtime::defer(std::unique_ptr<Payload> object) noexcept {
-  const std::lock_guard lock(m_mutex);
-  m_deferred.push_back(std::move(object));
-}
-
-void Runtime::destroy_deferred(std::size_t allowed) noexcept {
-  std::unique_lock lock(m_mutex);
-  if (m_deferred.size() <= allowed) return;
-  std::vector<std::unique_ptr<Payload>> objects = std::exchange(m_deferred, {});
-  lock.unlock();
-  const kokkos::FenceEvent event("Tether::free_deferred");
-  objects.clear();
-}
-
-void Runtime::bound_deferred() noexcept {
-  constexpr std::size_t max_deferred = 16;
-  if (const CaptureGate::Passage passage(registry.gate()); passage) destroy_deferred(max_deferred);
-}
-
-std::size_t Runtime::bytes_cached_by_streams(const PoolState* pool) noexcept {
-  std::size_t bytes = 0;
-  census.for_each<StreamState>(Kind::stream,
-                               [&](StreamState& stream) { bytes += stream.cache().bytes(pool); });
-  return bytes;
-}
-
-void Runtime::abandon_unused_streams(const PoolState& pool, std::size_t allowed) noexcept {
-  std::size_t bytes = 0;
-  census.for_each<StreamState>(Kind::stream, [&](StreamState& stream) {
-    if (stream.instances.load() != 0) return;
-    bytes += stream.cache().bytes(&pool);
-    if (bytes > allowed) stream.cache().abandon();
-  });
-}
-
-void Runtime::reclaim_from_streams() noexcept {
-  const std::uint64_t epoch = collector.finished_epoch();
-  census.for_each<StreamState>(
-      Kind::stream, [&](StreamState& stream) { stream.cache().release_finished(epoch); });
-}
-
-void Runtime::collect() {
-  const CaptureGate::Passage passage(registry.gate());
-  if (!passage) return;
-  collector.collect(Close::if_any);
-  if (const std::lock_guard lock(m_mutex); m_deferred.empty()) return;
-  // A mark that is done at once shows an idle device, on which freeing has nothing to wait for.
-  if (collector.finishes_within({})) destroy_deferred();
-}
-
-void Runtime::outside_capture(const char* name, const std::function<void()>& call) {
-  const CaptureGate::Passage passage(registry.gate());
-  if (passage) {
-    call();
-  } else if (registry.collecting()) {
-    fail(name, "it would spoil a graph capture. Call it after the CaptureGuard has ended");
-  }
+void Runtime::join_kokkos() {
+  if (m_joined.load(std::memory_order_acquire)) return;
+  if (m_driver->traits().space_objects) devices.marks.use_device(m_driver->kokkos_device());
+  m_joined = true;
 }
 
 void Runtime::release_unused() {
-  outside_capture("tether::release_unused", [&] {
-    std::uint64_t drops = 0;
+  devices.outside_capture("tether::release_unused", [&] {
+    const auto logged = devices.log_wait("Tether::release_unused");
+    Wait wait(devices, memory.collector, "");
+    wait.as_part_of_logged_wait().drain();
+    DropWatch watch;
     do {
-      collector.drain();
-      drops = Inbox::pushes_by_this_thread();
-      lanes.forget_idle();
-      for (Lane* lane : spare_lanes.take_all()) lane->end();
-      for (const Ref<Lane>& lane : census.held<Lane>(Kind::lane)) lane->release_unused();
-      reclaim_from_streams();
-    } while (drops != Inbox::pushes_by_this_thread() && can_collect());
-    for (const Ref<PoolState>& pool : census.held<PoolState>(Kind::pool)) pool->trim();
-    destroy_deferred();
-    spaces.trim();
-    events.trim();
-    streams.trim();
-    driver.trim(false);
+      const std::uint64_t drops = DropWatch::drops_by_this_thread();
+      instances.release_unused();
+      memory.release_after_work(wait);
+      memory.deferred.run();
+      if (drops != DropWatch::drops_by_this_thread()) wait.drain();
+    } while (watch.take() && !devices.gate.closed());
+    for (const Ref<PoolState>& pool : memory.pools()) pool->trim();
+    memory.deferred.run();
+    instances.spaces.trim();
+    devices.events.trim();
+    devices.streams.trim();
+    m_driver->trim(false);
   });
 }
 
-void Runtime::keep_for_survivor(std::shared_ptr<SpaceObject> space) {
-  m_survivors_spaces.push_back(std::move(space));
+Ref<StreamBase> Runtime::create_stream(const StreamOptions& options, const Where& where) {
+  return instances.create_stream(options, where);
 }
 
-void Runtime::release_survivors_spaces() noexcept {
-  m_survivors_spaces.clear();
-  spaces.trim();
-  destroy_deferred();
+Ref<StreamBase> Runtime::adopt_stream(void* native, const Where& where) {
+  return instances.adopt_stream(native, where);
 }
 
-PoolStats memory_stats(const Gauge& taken, const Gauge& pending, const Gauge& reserved,
-                       std::size_t cached_by_streams) noexcept {
-  // The counts are read at different moments while other threads run.
-  const std::size_t in_use = std::max(taken.now(), cached_by_streams) - cached_by_streams;
-  return {in_use, pending.now(), reserved.now(), taken.peak(), pending.peak(), reserved.peak()};
+Ref<InstanceBase> Runtime::create_instance(const StreamOptions& options, PoolBase* pool,
+                                           const Where& where) {
+  return instances.create(options, static_cast<PoolState*>(pool), where);
+}
+
+Ref<InstanceBase> Runtime::borrow_stream(const Placement& stream, PoolBase* pool,
+                                         const Where& where) {
+  return instances.borrow(stream, static_cast<PoolState*>(pool), /*with_space=*/true, where);
+}
+
+Ref<InstanceBase> Runtime::borrow_space(const void* identity, const Placement& placement,
+                                        const SpaceCopier& copy, const Where& where) {
+  return instances.borrow_space(identity, placement, copy, where);
+}
+
+Ref<NativePoolBase> Runtime::create_native_pool(int device, const Where& where) {
+  return memory.create_native_pool(device, where);
+}
+
+void* Runtime::default_native_pool(int& device) {
+  device = devices.use_device(device, "tether::NativePoolRef::device_default");
+  const DeviceScope scope(*m_driver, device);
+  return m_driver->default_pool();
+}
+
+Ref<PoolBase> Runtime::create_pool(const PoolOptions& options, Source source, const Where& where) {
+  return memory.create_pool(options, std::move(source), where);
+}
+
+Ref<PoolBase> Runtime::default_pool(int device) {
+  Ref<PoolState> holder;
+  device = devices.use_device(device, "tether::default_pool");
+  return Ref<PoolBase>(memory.default_pools.get(device, m_driver->traits().kind_for_views, holder));
+}
+
+Ref<BlockBase> Runtime::allocate_view(const ViewRequest& view) {
+  constexpr const char* call = "tether::MemorySpace";
+  const bool placed = view.placement.device != default_device;
+  auto* pool = static_cast<PoolState*>(view.pool);
+  const int device =
+      pool == nullptr || placed ? devices.use_device(view.placement.device, call) : 0;
+  Ref<PoolState> holder;
+  if (pool == nullptr) {
+    pool = &memory.default_pools.get(
+        device, view.kind == MemoryKind::device ? m_driver->traits().kind_for_views : view.kind,
+        holder);
+  } else if (placed && device != pool->device() && view.kind == MemoryKind::device) {
+    fail(call, "the pool for " + quote(view.label) + " is on device " +
+                   std::to_string(pool->device()) + ", but the execution space is on device " +
+                   std::to_string(device) + ". Use one device for both");
+  }
+  Request request{.bytes = view.bytes, .label = view.label, .placement = view.placement};
+  if (view.ordered && placed && view.placement.in_order && domain.process.alive(Phase::instances)) {
+    request.kernels_only = true;
+    auto* own = static_cast<InstanceState*>(view.instance);
+    if (own != nullptr) return own->take_ordered(*pool, request, call);
+    return instances.borrow(view.placement, nullptr, /*with_space=*/false, {})
+        ->take_ordered(*pool, request, call);
+  }
+  request.capturing = placed && devices.capturing(view.placement.stream, device);
+  Ref<Block> block = pool->allocate(request, call);
+  pool->count_view(*block);
+  return block;
 }
 
 }  // namespace tether::detail

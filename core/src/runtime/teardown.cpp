@@ -1,8 +1,10 @@
 #include "runtime/teardown.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
+#include "memory/pool_state.hpp"
 #include "runtime/runtime.hpp"
 
 namespace tether::detail {
@@ -11,23 +13,23 @@ namespace {
 template <class T>
 std::vector<T*> all(Runtime& runtime, Kind kind) {
   std::vector<T*> objects;
-  runtime.census.for_each<T>(kind, [&](T& object) { objects.push_back(&object); });
+  runtime.domain.live.for_each<T>(kind, [&](T& object) { objects.push_back(&object); });
   return objects;
 }
 
 }  // namespace
 
 void Teardown::wait() {
-  const kokkos::FenceEvent event("Tether::finalize");
-  Driver& driver = m_runtime.driver;
-  for (const int device : m_runtime.marks.devices_in_use()) {
+  const auto logged = m_runtime.devices.log_wait("Tether::finalize");
+  Driver& driver = m_runtime.devices.driver;
+  for (const int device : m_runtime.devices.marks.devices_in_use()) {
     // After a sticky error no work runs, so teardown may go on.
     retry("waiting for the device in finalize", [&] {
       const DeviceScope scope(driver, device);
       driver.synchronize_device();
     });
   }
-  m_runtime.collector.stop();
+  m_runtime.memory.collector.stop();
   driver.reap(true);
 }
 
@@ -41,8 +43,8 @@ void Teardown::retire_all(Kind kind) {
     std::erase_if(unheld, held);
     for (Object* object : unheld.empty() ? objects : unheld) {
       // A pool's blocks count as its holders, so memory() reports pools.
-      if (held(object) && kind != Kind::pool) m_held.add(*object);
-      if (m_runtime.census.remove(*object)) object->retire();
+      if (held(object) && kind != Kind::pool) m_held.add(*object, m_runtime);
+      if (m_runtime.domain.live.remove(*object)) object->retire();
     }
   }
 }
@@ -52,7 +54,7 @@ void Teardown::kept_objects() {
   while (true) {
     const std::vector<Object*> kept = all<Object>(m_runtime, Kind::kept);
     for (Object* object : kept) {
-      if (m_runtime.census.remove(*object)) object->retire();
+      if (m_runtime.domain.live.remove(*object)) object->retire();
     }
     // What is attached to dropped memory is only kept too, and may hold an instance.
     if (!drop_attachments(false) && kept.empty()) return;
@@ -63,51 +65,64 @@ void Teardown::kept_objects() {
 void Teardown::instances() {
   kept_objects();  // those that another back end's destructors added
   retire_all(Kind::instance);
-  for (Lane* lane : all<Lane>(m_runtime, Kind::lane)) lane->clear();
-  m_runtime.lanes.forget_idle();
-  m_runtime.spaces.trim();
+  for (Object* stream : all<Object>(m_runtime, Kind::shared_stream)) stream->retire();
+  m_runtime.instances.borrowed.forget_idle();
+  m_runtime.instances.spaces.trim();
 }
 
 bool Teardown::drop_attachments(bool of_held_blocks) {
   bool any = false;
   for (PoolState* pool : all<PoolState>(m_runtime, Kind::pool)) {
-    while (pool->drop_attachments(of_held_blocks)) any = true;
+    while (true) {
+      std::vector<std::unique_ptr<Payload>> objects;  // outlives the arena's lock
+      pool->arena().for_each_block([&](Block& block, const Slab& /*slab*/) {
+        if (!of_held_blocks && block.holders() != 0) return;
+        std::ranges::move(block.take_attachments(), std::back_inserter(objects));
+      });
+      if (objects.empty()) break;
+      any = true;
+    }
   }
   return any;
 }
 
 void Teardown::resources() {
   drop_attachments(true);
+  m_runtime.memory.deferred.run();
   retire_all(Kind::resource);
   drop_attachments(true);
 }
 
 void Teardown::memory() {
-  m_runtime.release_default_pools();
+  for (const int device : m_runtime.devices.marks.devices_in_use()) {
+    m_runtime.memory.default_pools.release(device);
+  }
   for (PoolState* pool : all<PoolState>(m_runtime, Kind::pool)) {
     std::size_t leases = 0;
     pool->flush_thread_caches();
-    pool->arena().for_each_taken([&](Block& block) {
+    pool->arena().for_each_block([&](Block& block, const Slab& /*slab*/) {
       ++leases;
-      if (block.view() != nullptr && block.view()->pin()) m_runtime.keep_pinned(block);
-      if (block.holders() != 0) m_held.add(block);
+      block.view.visit([&](ViewInfo& view) {
+        if (view.make_immortal()) m_runtime.surviving_views.push_back(&view);
+      });
+      if (block.holders() != 0 && !block.outlives_finalize) m_held.add(block, m_runtime);
     });
-    if (pool->holders() > leases) m_held.add(*pool);
+    if (pool->holders() > leases) m_held.add(*pool, m_runtime);
   }
   retire_all(Kind::pool);
-  m_runtime.destroy_deferred();
+  m_runtime.memory.deferred.run();
   retire_all(Kind::native_pool);
 }
 
 void Teardown::streams() {
   retire_all(Kind::event);
-  m_runtime.events.trim();
-  retire_all(Kind::lane);
+  m_runtime.devices.events.trim();
+  retire_all(Kind::shared_stream);
   retire_all(Kind::stream);
-  m_runtime.streams.trim();
-  m_runtime.driver.trim(true);
-  for (const Lane* shell : m_runtime.spare_lanes.take_all()) delete shell;
-  m_runtime.collector.close();
+  m_runtime.devices.streams.trim();
+  m_runtime.devices.driver.trim(true);
+  for (const SharedStream* spare : m_runtime.instances.spares.take_all()) delete spare;
+  m_runtime.memory.collector.close();
 }
 
 }  // namespace tether::detail

@@ -2,7 +2,7 @@
 
 #include <tether/detail/object.hpp>
 
-#include "runtime/held_list.hpp"
+#include "runtime/reports.hpp"
 
 namespace tether::detail {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <tether/backend.hpp>
-#include <tether/detail/instance_state.hpp>
+#include <tuple>
 
 // Declared here because CUDA's and HIP's headers cannot meet in one source file.
 struct CUstream_st;
@@ -13,6 +13,14 @@ struct CUmemPoolHandle_st;
 
 namespace tether {
 
+namespace detail {
+/// Throws Error if there is no driver or no card.
+std::unique_ptr<Driver> make_cuda_driver();
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+inline const bool cuda_is_per_thread = note_per_thread_default_stream();
+#endif
+}  // namespace detail
+
 /// NVIDIA GPUs. With a Kokkos that lacks CUDA it has no space() and no memory spaces.
 struct Cuda {
   using native_stream = CUstream_st*;
@@ -20,24 +28,26 @@ struct Cuda {
   using native_pool = CUmemPoolHandle_st*;
 
   static constexpr const char* name = "Cuda";
-  static constexpr int slot = 1;
 
   static detail::StreamClass classify(native_stream stream) noexcept;
-  /// Throws Error if there is no driver or no card.
-  static std::unique_ptr<detail::Driver> make_driver();
+  static constexpr detail::DriverFactory make_driver = &detail::make_cuda_driver;
 
 #ifdef KOKKOS_ENABLE_CUDA
   using execution_space = Kokkos::Cuda;
   using pinned_execution_space = Kokkos::CudaHostPinnedSpace::execution_space;
   using kokkos_memory_space = Kokkos::CudaSpace;
   using kokkos_pinned_space = Kokkos::CudaHostPinnedSpace;
+  using kokkos_spaces = std::tuple<kokkos_memory_space, kokkos_pinned_space, Kokkos::CudaUVMSpace>;
 
-  static execution_space space_of(detail::InstanceState& instance);
-  static detail::Ref<detail::InstanceState> instance_of(detail::Runtime& runtime,
+  static execution_space space_of(detail::InstanceBase& instance);
+  static detail::InstanceBase* instance_of(const execution_space& space) noexcept;
+  static detail::Ref<detail::InstanceBase> borrow_space(detail::RuntimeBase& runtime,
                                                         const execution_space& space,
                                                         const detail::Where& where);
   static detail::Placement placement_of(const execution_space& space) {
-    return {space.cuda_device(), space.cuda_stream()};
+    const detail::StreamClass kind = classify(space.cuda_stream());
+    return {space.cuda_device(), kind == detail::StreamClass::null ? nullptr : space.cuda_stream(),
+            kind != detail::StreamClass::per_thread};
   }
 #else
   using execution_space = detail::NoExecutionSpace;

@@ -3,7 +3,7 @@
 #include <Kokkos_Core.hpp>
 #include <memory>
 #include <tether/backend.hpp>
-#include <tether/detail/instance_state.hpp>
+#include <tuple>
 
 // Declared here because CUDA's and HIP's headers cannot meet in one source file.
 #ifdef TETHER_HIP_ON_NVIDIA
@@ -18,6 +18,14 @@ struct ihipMemPoolHandle_t;
 
 namespace tether {
 
+namespace detail {
+/// Throws Error if there is no driver or no card.
+std::unique_ptr<Driver> make_hip_driver();
+#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
+inline const bool hip_is_per_thread = note_per_thread_default_stream();
+#endif
+}  // namespace detail
+
 /// GPUs through HIP. With a Kokkos that lacks HIP it has no space() and no memory spaces.
 struct Hip {
 #ifdef TETHER_HIP_ON_NVIDIA
@@ -31,24 +39,27 @@ struct Hip {
 #endif
 
   static constexpr const char* name = "Hip";
-  static constexpr int slot = 2;
 
   static detail::StreamClass classify(native_stream stream) noexcept;
-  /// Throws Error if there is no driver or no card.
-  static std::unique_ptr<detail::Driver> make_driver();
+  static constexpr detail::DriverFactory make_driver = &detail::make_hip_driver;
 
 #ifdef KOKKOS_ENABLE_HIP
   using execution_space = Kokkos::HIP;
   using pinned_execution_space = Kokkos::HIPHostPinnedSpace::execution_space;
   using kokkos_memory_space = Kokkos::HIPSpace;
   using kokkos_pinned_space = Kokkos::HIPHostPinnedSpace;
+  using kokkos_spaces =
+      std::tuple<kokkos_memory_space, kokkos_pinned_space, Kokkos::HIPManagedSpace>;
 
-  static execution_space space_of(detail::InstanceState& instance);
-  static detail::Ref<detail::InstanceState> instance_of(detail::Runtime& runtime,
+  static execution_space space_of(detail::InstanceBase& instance);
+  static detail::InstanceBase* instance_of(const execution_space& space) noexcept;
+  static detail::Ref<detail::InstanceBase> borrow_space(detail::RuntimeBase& runtime,
                                                         const execution_space& space,
                                                         const detail::Where& where);
   static detail::Placement placement_of(const execution_space& space) {
-    return {space.hip_device(), space.hip_stream()};
+    const detail::StreamClass kind = classify(space.hip_stream());
+    return {space.hip_device(), kind == detail::StreamClass::null ? nullptr : space.hip_stream(),
+            kind != detail::StreamClass::per_thread};
   }
 #else
   using execution_space = detail::NoExecutionSpace;

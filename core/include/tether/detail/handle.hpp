@@ -2,15 +2,12 @@
 
 #include <cstddef>
 #include <functional>
-#include <tether/detail/driver.hpp>
-#include <tether/detail/object.hpp>
+#include <tether/detail/interfaces.hpp>
+#include <tether/error.hpp>
 #include <type_traits>
 #include <utility>
 
 namespace tether::detail {
-
-[[noreturn]] void fail_empty(const char* call);
-[[noreturn]] void fail_finalized(const char* call);
 
 /// What std::hash recognises.
 struct Hashable {};
@@ -21,6 +18,7 @@ class Handle : public Hashable {
  public:
   /// False for an empty handle, and for one that finalize has made inert.
   bool valid() const noexcept { return m_state && m_state->usable(); }
+  /// Throws Error unless valid(), as every use of a handle does.
   int device() const { return use("tether::device()").device(); }
 
   friend bool operator==(const Handle& a, const Handle& b) noexcept {
@@ -66,22 +64,6 @@ struct Access {
     return handle.address();
   }
 };
-
-/// A user's object as a Payload.
-template <class T>
-struct Box final : Payload {
-  /// Built from a call's result, so that T need not be movable.
-  template <class Make>
-  Box(std::in_place_t /*tag*/, Make&& make) : value(std::forward<Make>(make)()) {}
-
-  T value;
-};
-
-template <class T>
-std::unique_ptr<Payload> box(T&& object) {
-  return std::make_unique<Box<std::decay_t<T>>>(std::in_place,
-                                                [&]() -> T&& { return std::forward<T>(object); });
-}
 
 }  // namespace tether::detail
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <source_location>
@@ -8,7 +9,7 @@
 
 namespace tether::detail {
 
-class Runtime;
+class Domain;
 class StreamState;
 
 using Where = std::source_location;
@@ -22,19 +23,19 @@ enum class Kind : std::uint8_t {
   pool,
   native_pool,
   event,
-  lane,
+  shared_stream,
   stream
 };
 
 /// The work that must finish before a dropped object retires.
-struct Wait {
-  bool needed = false;
+struct Dependency {
+  bool any = false;
   /// A stream of Tether's that alone used the object; null means all streams.
   StreamState* stream = nullptr;
 };
 
 /// A counted object. The last release only queues it. Collection then waits for its work,
-/// retires it and deletes it. Finalize retires it early, and leaves a shell for its holders.
+/// retires it and deletes it. Finalize retires it early, and leaves it to its holders to delete.
 class Object {
  public:
   Object(const Object&) = delete;
@@ -49,7 +50,6 @@ class Object {
   }
   std::size_t holders() const noexcept { return m_count.load(std::memory_order_acquire); }
 
-  Runtime& runtime() const noexcept { return m_runtime; }
   Kind kind() const noexcept { return m_kind; }
   int device() const noexcept { return m_device; }
   const Where& where() const noexcept { return m_where; }
@@ -57,7 +57,7 @@ class Object {
   /// False once finalize has torn down objects of this kind.
   bool usable() const noexcept;
 
-  virtual Wait wait() const noexcept { return {}; }
+  virtual Dependency dependency() noexcept { return {}; }
   /// Gives up native objects and the user's. Runs once, with no lock held.
   virtual void retire() noexcept {}
   /// Whether dispose() runs no user code and makes no driver call.
@@ -65,28 +65,25 @@ class Object {
   /// Ends a dropped object whose work has finished.
   virtual void dispose() noexcept;
 
- protected:
-  Object(Runtime& runtime, Kind kind, int device, const Where& where) noexcept
-      : m_runtime(runtime), m_where(where), m_device(device), m_kind(kind) {}
+  Object(Domain& domain, Kind kind, int device, const Where& where) noexcept;
 
+ protected:
   /// Must make no driver call and take no lock: it runs in callbacks and in forked children.
   virtual void dropped() noexcept;
   /// Gives a recycled object its first holder again.
-  void revive(const Where& where) noexcept {
-    m_where = where;
-    m_count.store(1, std::memory_order_release);
-  }
+  void revive(const Where& where) noexcept;
   void disown() noexcept { m_count.store(0, std::memory_order_relaxed); }
 
  private:
-  friend class Chain;
-  friend class Inbox;
-  friend class Census;
+  friend class ObjectQueue;
+  friend class DropQueue;
+  friend class LiveObjects;
 
   std::atomic<std::size_t> m_count{1};
-  Runtime& m_runtime;
+  Domain& m_domain;
   Object* m_next = nullptr;
-  std::size_t m_census_index = SIZE_MAX;
+  std::size_t m_live_index = SIZE_MAX;
+  std::uint64_t m_birth;
   Where m_where;
   int m_device;
   Kind m_kind;
@@ -102,6 +99,8 @@ class Ref {
     if (m_object != nullptr) m_object->retain();
   }
   Ref(Ref&& other) noexcept : m_object(other.leak()) {}
+  template <std::derived_from<T> Derived>
+  Ref(Ref<Derived>&& other) noexcept : m_object(other.leak()) {}
   Ref& operator=(Ref other) noexcept {
     std::swap(m_object, other.m_object);
     return *this;

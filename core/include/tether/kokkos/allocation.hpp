@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <tether/kokkos/fwd.hpp>
 #include <tether/kokkos/view_record.hpp>
 #include <tether/pool.hpp>
 #include <type_traits>
@@ -57,15 +56,15 @@ class Elements {
 namespace Kokkos::Impl {
 
 /// What kokkos_malloc, kokkos_realloc, kokkos_free and MemoryPool call.
-template <class B, bool Pinned>
-class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, void>
+template <class B, tether::detail::MemoryKind Kind, bool Ordered>
+class SharedAllocationRecord<tether::PooledSpace<B, Kind, Ordered>, void>
     : public tether::detail::kokkos::ViewRecord {
-  using Space = tether::BasicMemorySpace<B, Pinned>;
+  using Space = tether::PooledSpace<B, Kind, Ordered>;
 
  public:
   static SharedAllocationRecord* allocate(const Space& space, const std::string& label,
                                           std::size_t bytes) {
-    return new SharedAllocationRecord(space.take({}, label, bytes), label, &drop);
+    return new SharedAllocationRecord(space.take(nullptr, label, bytes), label);
   }
 
   static void* allocate_tracked(const Space& space, const std::string& label, std::size_t bytes) {
@@ -74,11 +73,10 @@ class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, void>
   static void deallocate_tracked(void* pointer) { free_raw(pointer); }
 
   static void* reallocate_tracked(void* old_data, std::size_t bytes) {
-    using namespace tether::detail;
     if (old_data == nullptr) return Space().allocate(bytes);
-    const ViewRecord& old = find_raw(old_data, false);
-    const Space space(Access::make<tether::Pool<B>>(Ref(old.pool())));
-    void* new_data = space.allocate(old.label().c_str(), bytes);
+    const ViewRecord& old = find_raw(old_data);
+    const tether::detail::kokkos::KeepPool keep(&old);
+    void* new_data = Space().allocate(old.label().c_str(), bytes);
     Kokkos::fence();
     DeepCopy<Space, Space, typename Space::execution_space>(new_data, old_data,
                                                             std::min(bytes, old.size()));
@@ -92,10 +90,10 @@ class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, void>
 };
 
 /// What a View's constructor calls.
-template <class B, bool Pinned, class Functor>
-class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, Functor> final
-    : public SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, void> {
-  using Space = tether::BasicMemorySpace<B, Pinned>;
+template <class B, tether::detail::MemoryKind Kind, bool Ordered, class Functor>
+class SharedAllocationRecord<tether::PooledSpace<B, Kind, Ordered>, Functor> final
+    : public SharedAllocationRecord<tether::PooledSpace<B, Kind, Ordered>, void> {
+  using Space = tether::PooledSpace<B, Kind, Ordered>;
   using Base = SharedAllocationRecord<Space, void>;
 
  public:
@@ -103,17 +101,17 @@ class SharedAllocationRecord<tether::BasicMemorySpace<B, Pinned>, Functor> final
 
   static SharedAllocationRecord* allocate(const Space& space, const std::string& label,
                                           std::size_t bytes) {
-    return new SharedAllocationRecord(space.take({}, label, bytes), label);
+    return allocate(nullptr, space, label, bytes);
   }
   template <class ExecutionSpace>
   static SharedAllocationRecord* allocate(const ExecutionSpace& exec, const Space& space,
                                           const std::string& label, std::size_t bytes) {
-    return new SharedAllocationRecord(space.take(Space::place(exec), label, bytes), label);
+    return new SharedAllocationRecord(space.take(exec, label, bytes), label);
   }
 
  private:
-  SharedAllocationRecord(tether::detail::Ref<tether::detail::Block> block, const std::string& label)
-      : Base(std::move(block), label, &destroy_and_drop) {}
+  SharedAllocationRecord(tether::detail::kokkos::Allocation memory, const std::string& label)
+      : Base(std::move(memory), label, &destroy_and_drop) {}
 
   static void destroy_and_drop(tether::detail::kokkos::RecordBase* record) {
     static_cast<SharedAllocationRecord*>(record)->m_destroy.destroy();

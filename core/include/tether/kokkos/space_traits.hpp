@@ -3,26 +3,33 @@
 // For access, assignment and copies, each of Tether's memory spaces acts as Kokkos's own does.
 
 #include <cstddef>
-#include <tether/kokkos/fwd.hpp>
+#include <tether/kokkos/view_record.hpp>
 
 namespace tether::detail::kokkos {
 
-template <class B, bool Pinned>
-using Match = typename BasicMemorySpace<B, Pinned>::kokkos_space;
+template <class Space>
+inline constexpr bool is_pooled = false;
+template <class B, MemoryKind Kind, bool Ordered>
+inline constexpr bool is_pooled<PooledSpace<B, Kind, Ordered>> = true;
 
-/// A copy between two of Tether's spaces. The host back end refines it.
-template <class To, class From, class Exec>
-struct CopyBetweenOwnSpaces : Kokkos::Impl::DeepCopy<To, From, Exec> {
-  using Kokkos::Impl::DeepCopy<To, From, Exec>::DeepCopy;
+template <class Space>
+struct Match {
+  using type = Space;
+};
+template <class Space>
+  requires is_pooled<Space>
+struct Match<Space> {
+  using type = typename Space::kokkos_space;
 };
 
-template <class Copy>
-struct Ordered : Copy {
-  using Copy::Copy;
+/// A copy between the matching spaces. The host back end refines it.
+template <class To, class From, class Exec, bool BothPooled>
+struct MatchingCopy : Kokkos::Impl::DeepCopy<To, From, Exec> {
+  using Kokkos::Impl::DeepCopy<To, From, Exec>::DeepCopy;
 #if KOKKOS_VERSION < 40000
   /// Kokkos 3 copies scalars with no fence, and trusts this form to wait.
-  Ordered(void* to, const void* from, std::size_t bytes)
-      : Copy((Kokkos::fence(), to), from, bytes) {}
+  MatchingCopy(void* to, const void* from, std::size_t bytes)
+      : Kokkos::Impl::DeepCopy<To, From, Exec>((Kokkos::fence(), to), from, bytes) {}
 #endif
 };
 
@@ -30,52 +37,21 @@ struct Ordered : Copy {
 
 namespace Kokkos::Impl {
 
-template <class B, bool P, class Other>
-struct MemorySpaceAccess<tether::BasicMemorySpace<B, P>, Other>
-    : MemorySpaceAccess<tether::detail::kokkos::Match<B, P>, Other> {};
+namespace tether_spaces = tether::detail::kokkos;
 
-template <class Other, class B, bool P>
-struct MemorySpaceAccess<Other, tether::BasicMemorySpace<B, P>>
-    : MemorySpaceAccess<Other, tether::detail::kokkos::Match<B, P>> {};
-
-// The next three only break ties.
-template <class B, bool P, class C, bool Q>
-struct MemorySpaceAccess<tether::BasicMemorySpace<B, P>, tether::BasicMemorySpace<C, Q>>
-    : MemorySpaceAccess<tether::detail::kokkos::Match<B, P>, tether::detail::kokkos::Match<C, Q>> {
+template <class To, class From>
+  requires(tether_spaces::is_pooled<To> || tether_spaces::is_pooled<From>)
+struct MemorySpaceAccess<To, From> : MemorySpaceAccess<typename tether_spaces::Match<To>::type,
+                                                       typename tether_spaces::Match<From>::type> {
 };
 
-template <class B, bool P>
-struct MemorySpaceAccess<tether::BasicMemorySpace<B, P>, AnonymousSpace>
-    : MemorySpaceAccess<HostSpace, AnonymousSpace> {};
-
-template <class B, bool P>
-struct MemorySpaceAccess<AnonymousSpace, tether::BasicMemorySpace<B, P>>
-    : MemorySpaceAccess<AnonymousSpace, HostSpace> {};
-
-template <class B, bool P, class Other, class Exec>
-struct DeepCopy<tether::BasicMemorySpace<B, P>, Other, Exec>
-    : tether::detail::kokkos::Ordered<DeepCopy<tether::detail::kokkos::Match<B, P>, Other, Exec>> {
-  using Base =
-      tether::detail::kokkos::Ordered<DeepCopy<tether::detail::kokkos::Match<B, P>, Other, Exec>>;
-  using Base::Base;
-};
-
-template <class Other, class B, bool P, class Exec>
-struct DeepCopy<Other, tether::BasicMemorySpace<B, P>, Exec>
-    : tether::detail::kokkos::Ordered<DeepCopy<Other, tether::detail::kokkos::Match<B, P>, Exec>> {
-  using Base =
-      tether::detail::kokkos::Ordered<DeepCopy<Other, tether::detail::kokkos::Match<B, P>, Exec>>;
-  using Base::Base;
-};
-
-template <class B, bool P, class C, bool Q, class Exec>
-struct DeepCopy<tether::BasicMemorySpace<B, P>, tether::BasicMemorySpace<C, Q>, Exec>
-    : tether::detail::kokkos::CopyBetweenOwnSpaces<tether::detail::kokkos::Match<B, P>,
-                                                   tether::detail::kokkos::Match<C, Q>, Exec> {
-  using Base =
-      tether::detail::kokkos::CopyBetweenOwnSpaces<tether::detail::kokkos::Match<B, P>,
-                                                   tether::detail::kokkos::Match<C, Q>, Exec>;
-  using Base::Base;
+template <class To, class From, class Exec>
+  requires(tether_spaces::is_pooled<To> || tether_spaces::is_pooled<From>)
+struct DeepCopy<To, From, Exec>
+    : tether_spaces::MatchingCopy<typename tether_spaces::Match<To>::type,
+                                  typename tether_spaces::Match<From>::type, Exec,
+                                  tether_spaces::is_pooled<To> && tether_spaces::is_pooled<From>> {
+  using DeepCopy::MatchingCopy::MatchingCopy;
 };
 
 }  // namespace Kokkos::Impl

@@ -19,9 +19,12 @@ inline constexpr bool has_atomic_counts = false;
 inline constexpr bool has_atomic_counts = true;
 #endif
 
-/// Kokkos fences inside destructors, and says so only in the label.
+/// Kokkos and its tools fence inside destructors, and only the label tells. So of Kokkos's own
+/// fences, only those of calls that the user makes may throw.
 inline bool fence_may_throw(std::string_view label) noexcept {
-  return label.find("dealloc") == std::string_view::npos && std::uncaught_exceptions() == 0;
+  const auto has = [&](std::string_view part) { return label.find(part) != label.npos; };
+  const bool asked = has("Kokkos::fence") || has("Kokkos::parallel_") || has("Kokkos::deep_copy");
+  return (asked || !(has("Kokkos::") || has("HostSpace"))) && std::uncaught_exceptions() == 0;
 }
 
 }  // namespace tether::detail::kokkos

@@ -1,39 +1,68 @@
 #pragma once
 
 #include <string>
-#include <tether/detail/pool_state.hpp>
+#include <tether/backend.hpp>
 #include <tether/kokkos/version.hpp>
 
-namespace tether::detail::kokkos {
+namespace tether {
+
+template <Backend B, detail::MemoryKind Kind, bool Ordered>
+class PooledSpace;
+
+namespace detail::kokkos {
 
 using RecordBase = Kokkos::Impl::SharedAllocationRecord<void, void>;
 
-/// Kokkos's count of a View's holders, on a Tether block. The block owns the record, and the
-/// record holds the block until that count is zero.
-class ViewRecord : public RecordBase, public ViewPayload {
+struct Allocation {
+  Ref<BlockBase> block;
+  /// The block's pool, if the memory space named one.
+  PoolBase* named_pool = nullptr;
+  /// Where the data begins.
+  std::size_t offset = 0;
+};
+
+Allocation allocate(RuntimeBase& runtime, ViewRequest& request);
+void require_kind(const PoolBase& pool, MemoryKind kind);
+/// The text is never freed.
+const char* space_name(const char* backend, MemoryKind kind, bool ordered);
+
+/// Kokkos's count of a View's holders. It holds the block, and goes when that count is zero.
+class ViewRecord : public RecordBase, public ViewInfo {
  public:
   std::string get_label() const override { return m_label; }
   std::string label() const override { return m_label; }
-  bool pin() noexcept override;
-  PoolState& pool() const noexcept { return m_block->pool(); }
+  bool make_immortal() noexcept override;
+  PoolBase* named_pool() const noexcept { return m_memory.named_pool; }
 
   // Memory that is named by a pointer, as kokkos_malloc's is.
-  static void* allocate_raw(Ref<Block> block, const std::string& label);
-  static ViewRecord& find_raw(void* data, bool remove);
+  static void* allocate_raw(Allocation memory, const std::string& label);
+  static ViewRecord& find_raw(void* data);
   static void free_raw(void* data);
 
  protected:
-  ViewRecord(Ref<Block> block, const std::string& label, function_type on_last_drop);
+  ViewRecord(Allocation memory, const std::string& label, function_type on_last_drop = &drop);
   static void drop(RecordBase* base);
 
  private:
-  using Header = Kokkos::Impl::SharedAllocationHeader;
-
 #if KOKKOS_VERSION < 40000
   std::string m_label;
 #endif
-  Block* m_block;
+  Allocation m_memory;
   bool m_reported;
 };
 
-}  // namespace tether::detail::kokkos
+/// Kokkos reallocates in a default-constructed memory space. While this lives, the thread's next
+/// allocation takes the pool that `record` had. Null, or a record of Kokkos's own, has none.
+class KeepPool {
+ public:
+  explicit KeepPool(const RecordBase* record) noexcept;
+  ~KeepPool();
+  KeepPool(const KeepPool&) = delete;
+  KeepPool& operator=(const KeepPool&) = delete;
+
+ private:
+  Ref<PoolBase> m_pool;
+};
+
+}  // namespace detail::kokkos
+}  // namespace tether

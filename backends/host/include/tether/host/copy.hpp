@@ -21,7 +21,7 @@ struct QueuedCopy {
 };
 
 template <>
-struct CopyBetweenOwnSpaces<Kokkos::HostSpace, Kokkos::HostSpace, HostExecutionSpace> : QueuedCopy {
+struct MatchingCopy<Kokkos::HostSpace, Kokkos::HostSpace, HostExecutionSpace, true> : QueuedCopy {
   using QueuedCopy::QueuedCopy;
 };
 

@@ -113,48 +113,6 @@ class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
             functor, result) {}
 };
 
-#else
-
-template <class Functor, class... Properties>
-class ParallelFor<Functor, TeamPolicy<Properties...>, tether::HostExecutionSpace>
-    : public tether_host::DrainedLaunch<
-          ParallelFor<Functor, tether_host::KernelPolicy<TeamPolicy<Properties...> >,
-                      tether_host::KernelSpace> > {
- public:
-  ParallelFor(const Functor& functor, const TeamPolicy<Properties...>& policy)
-      : ParallelFor::DrainedLaunch(policy.space(), functor, tether_host::kernel_policy(policy)) {}
-};
-
-template <class Functor, class Policy, class Reducer>
-class ParallelReduce<Functor, Policy, Reducer, tether::HostExecutionSpace>
-    : public tether_host::DrainedLaunch<ParallelReduce<Functor, tether_host::KernelPolicy<Policy>,
-                                                       Reducer, tether_host::KernelSpace> > {
- public:
-  template <class Result>
-  ParallelReduce(const Functor& functor, const Policy& policy, const Result& result)
-      : ParallelReduce::DrainedLaunch(policy.space(), functor, tether_host::kernel_policy(policy),
-                                      result) {}
-};
-
-template <class Functor, class Policy>
-class ParallelScan<Functor, Policy, tether::HostExecutionSpace>
-    : public tether_host::DrainedLaunch<
-          ParallelScan<Functor, tether_host::KernelPolicy<Policy>, tether_host::KernelSpace> > {
- public:
-  ParallelScan(const Functor& functor, const Policy& policy)
-      : ParallelScan::DrainedLaunch(policy.space(), functor, tether_host::kernel_policy(policy)) {}
-};
-
-template <class Functor, class Policy, class Total>
-class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
-    : public tether_host::DrainedLaunch<ParallelScanWithTotal<
-          Functor, tether_host::KernelPolicy<Policy>, Total, tether_host::KernelSpace> > {
- public:
-  ParallelScanWithTotal(const Functor& functor, const Policy& policy, Total& total)
-      : ParallelScanWithTotal::DrainedLaunch(policy.space(), functor,
-                                             tether_host::kernel_policy(policy), total) {}
-};
-
 #endif
 
 }  // namespace Kokkos::Impl

@@ -29,6 +29,21 @@ class Tracking {
   bool m_before = Record::tracking_enabled() != 0;
 };
 
+/// Marks the scope in which this thread copies a kernel into a queue.
+class Queueing {
+ public:
+  Queueing() noexcept : m_before(std::exchange(t_active, true)) {}
+  ~Queueing() { t_active = m_before; }
+  Queueing(const Queueing&) = delete;
+  Queueing& operator=(const Queueing&) = delete;
+
+  static bool active() noexcept { return t_active; }
+
+ private:
+  static inline thread_local bool t_active = false;
+  bool m_before;
+};
+
 /// The first exception from any thread of a kernel.
 class FirstError {
  public:
@@ -121,6 +136,7 @@ class QueuedLaunch {
       : m_queue(space.impl_queue()) {
     const Tracking on(true);
     kernel_space(m_queue);  // now, because making one turns tracking on
+    const Queueing queueing;
     using Closure = std::invoke_result_t<const Build&, FirstError&>;
     m_task = std::make_unique<KernelTask<Closure, Held...>>(build, held...);
   }
@@ -128,29 +144,6 @@ class QueuedLaunch {
  private:
   host::Queue* m_queue;
   mutable std::unique_ptr<HostTask> m_task;
-};
-
-/// Serialises the launches that use Kokkos 3's one, unlocked scratch buffer.
-std::recursive_mutex& shared_scratch_mutex();
-
-/// On Kokkos 3, runs such a launch on the caller, after the queue has drained.
-template <class Closure>
-class DrainedLaunch {
- public:
-  void execute() const {
-    synchronize(m_queue, false);
-    const std::lock_guard lock(shared_scratch_mutex());
-    m_closure.execute();
-  }
-
- protected:
-  template <class... Args>
-  explicit DrainedLaunch(const HostExecutionSpace& space, Args&&... args)
-      : m_queue(space.impl_queue()), m_closure(std::forward<Args>(args)...) {}
-
- private:
-  host::Queue* m_queue;
-  mutable Closure m_closure;
 };
 
 }  // namespace tether::detail::kokkos

@@ -4,10 +4,11 @@
 #include <iosfwd>
 #include <memory>
 #include <string>
-#include <tether/detail/instance_state.hpp>
+#include <tether/detail/tools.hpp>
 #include <tether/host/task.hpp>
-#include <tether/kokkos/tools.hpp>
 #include <tether/kokkos/version.hpp>
+#include <tether/stats.hpp>
+#include <type_traits>
 
 namespace tether {
 
@@ -54,13 +55,14 @@ int thread_count(const host::Queue* queue);
 }  // namespace detail
 
 /// An asynchronous Kokkos execution space on the host, from Instance<Host>::space().
-/// A default-constructed one runs its work at once, on the caller.
+/// A default-constructed one runs its work at once, on the caller. Threads may share one.
 class HostExecutionSpace {
  public:
   using execution_space = HostExecutionSpace;
   using memory_space = Kokkos::HostSpace;
   using device_type = Kokkos::Device<execution_space, memory_space>;
   using size_type = memory_space::size_type;
+  using index_type = std::make_signed_t<size_type>;
   using array_layout = Kokkos::LayoutRight;
   using scratch_memory_space = detail::kokkos::KernelSpace::scratch_memory_space;
 
@@ -68,7 +70,7 @@ class HostExecutionSpace {
 
   /// Waits for the queued work, and rethrows the first exception that it threw.
   void fence(const std::string& label = "Tether::HostExecutionSpace::fence") const {
-    const detail::kokkos::FenceEvent event(label.c_str(), impl_instance_id());
+    const detail::tools::FenceEvent event(label.c_str(), impl_instance_id());
     detail::synchronize(impl_queue(), detail::kokkos::fence_may_throw(label));
   }
 
@@ -94,18 +96,18 @@ class HostExecutionSpace {
   /// Null after finalize too: a surviving View may still run its elements' destructors.
   host::Queue* impl_queue() const noexcept {
     const bool alive = m_instance && m_instance->usable();
-    return alive ? static_cast<host::Queue*>(m_instance->stream().native()) : nullptr;
+    return alive ? static_cast<host::Queue*>(m_instance->native()) : nullptr;
   }
   std::uint32_t impl_instance_id() const noexcept {
     // No instance counts as the last id, since 0 would mean all of them.
-    return detail::kokkos::tools_instance_id(m_instance ? m_instance->id() : (1U << 17U) - 1);
+    return detail::tools::instance_id(m_instance ? m_instance->id() : (1U << 17U) - 1);
   }
 
  private:
   friend struct Host;
-  explicit HostExecutionSpace(detail::InstanceState& instance) noexcept : m_instance(instance) {}
+  explicit HostExecutionSpace(detail::InstanceBase& instance) noexcept : m_instance(instance) {}
 
-  detail::Ref<detail::InstanceState> m_instance;
+  detail::Ref<detail::InstanceBase> m_instance;
 };
 
 }  // namespace tether

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <tether/detail/driver.hpp>
+#include <tether/detail/payload.hpp>
 #include <utility>
 
 namespace tether::detail {

@@ -1,0 +1,66 @@
+#pragma once
+
+// HIP without Kokkos, which is all that the drop-in needs.
+
+#include <hip/hip_runtime_api.h>
+#include <hip/hip_version.h>
+
+#include <cstdint>
+
+#define TETHER_GPU(name) hip##name
+#ifndef TETHER_GPU_HAS_USER_OBJECTS
+// They exist from 5.3, but only from 6.2 does an executable graph hold them.
+#define TETHER_GPU_HAS_USER_OBJECTS (HIP_VERSION >= 60200000)
+#endif
+#include "../gpu/gpu_driver.hpp"
+
+namespace tether::detail::hip_backend {
+
+/// It keeps AMD's rules on NVIDIA too, so that a run there exercises them.
+class HipDriver : public GpuDriver {
+ public:
+  HipDriver() : GpuDriver("Hip") {
+    m_traits.stream_ids = HIP_VERSION >= 70100000;
+    m_traits.events_outlive_streams = false;
+    m_traits.graph_ownership = TETHER_GPU_HAS_USER_OBJECTS;
+  }
+
+  std::uint64_t stream_id([[maybe_unused]] void* stream) override {
+#if HIP_VERSION >= 70100000
+    unsigned long long id = 0;
+    TETHER_CALL(StreamGetId, as_stream(stream), &id);
+    return id;
+#else
+    lacks("stream ids");
+#endif
+  }
+  void record_mark(void* /*event*/) override { lacks("device-wide events"); }
+
+ private:
+  [[noreturn]] static void lacks(const char* what) {
+    fail("tether::Hip", "HIP has no " + std::string(what) + ". Check the driver's traits first");
+  }
+
+  int device_of([[maybe_unused]] hipStream_t stream) override {
+    int device = default_device;
+#if HIP_VERSION >= 50600000
+    TETHER_CALL(StreamGetDevice, stream, &device);
+#endif
+    return device;
+  }
+  void* allocate_pinned(std::size_t bytes) override {
+    void* data = nullptr;
+    return allocated(hipHostMalloc(&data, bytes, hipHostMallocPortable), data, "hipHostMalloc");
+  }
+  void free_pinned(void* data) override { TETHER_CALL(HostFree, data); }
+#if TETHER_GPU_HAS_USER_OBJECTS
+  Capture capture_of(hipStream_t stream) override {
+    Capture capture;
+    TETHER_CALL(StreamGetCaptureInfo_v2, stream, &capture.status, &capture.id, &capture.graph,
+                nullptr, nullptr);
+    return capture;
+  }
+#endif
+};
+
+}  // namespace tether::detail::hip_backend

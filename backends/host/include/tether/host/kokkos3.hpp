@@ -1,0 +1,145 @@
+#pragma once
+
+// Kokkos 3 runs all reductions, scans and teams in one unlocked buffer. These closures have their
+// own, and run on the caller once the queue has drained.
+
+#include <cstddef>
+#include <tether/host/policies.hpp>
+#include <type_traits>
+#include <vector>
+
+namespace tether::detail::kokkos {
+
+/// Calls `functor(indices..., extra...)` for all of a range or a multidimensional range.
+template <class Policy, class Functor, class... Extra>
+void iterate(const Policy& policy, const Functor& functor, Extra&&... extra) {
+  const auto body = [&](const auto&... indices) { functor(indices..., extra...); };
+  Kokkos::Impl::ParallelFor<decltype(body), KernelPolicy<Policy>, KernelSpace>(
+      body, kernel_policy(policy))
+      .execute();
+}
+
+template <class... Properties, class Functor, class... Extra>
+void iterate(const Kokkos::TeamPolicy<Properties...>& policy, const Functor& functor,
+             Extra&&... extra) {
+  using Policy = Kokkos::TeamPolicy<Properties...>;
+  using Data = Kokkos::Impl::HostThreadTeamData;
+  constexpr std::size_t team_reduce_bytes = 512;  // as in Kokkos::Serial
+  const std::size_t shared = policy.scratch_size(0) + policy.scratch_size(1) +
+                             Kokkos::Impl::FunctorTeamShmemSize<Functor>::value(functor, 1);
+  const std::size_t bytes = Data::scratch_size(0, team_reduce_bytes, shared, 0);
+  std::vector<std::max_align_t> scratch((bytes / sizeof(std::max_align_t)) + 1);
+  Data data;
+  Data* pool = &data;
+  data.scratch_assign(scratch.data(), bytes, 0, team_reduce_bytes, shared, 0);
+  Data::organize_pool(&pool, 1);
+  data.organize_team(1);
+  for (int rank = 0; rank < policy.league_size(); ++rank) {
+    const typename Policy::member_type member(data, rank, policy.league_size());
+    if constexpr (std::is_void_v<typename Policy::work_tag>) {
+      functor(member, extra...);
+    } else {
+      functor(typename Policy::work_tag{}, member, extra...);
+    }
+  }
+}
+
+/// Holds a launch's arguments, and room for the value of a reduction or a scan.
+template <class Functor, class Policy>
+class DrainedLaunch {
+ public:
+  DrainedLaunch(const Functor& functor, const Policy& policy)
+      : m_functor(functor), m_policy(policy) {}
+
+ protected:
+  void drain() const { synchronize(m_policy.space().impl_queue(), false); }
+
+  template <class Tag, class Reducer>
+  decltype(auto) initial(const Reducer& reducer, void*& value) const {
+    const std::size_t bytes = Kokkos::Impl::FunctorValueTraits<Reducer, Tag>::value_size(reducer);
+    if (value == nullptr) m_room.resize((bytes / sizeof(std::max_align_t)) + 1);
+    if (value == nullptr) value = m_room.data();
+    return Kokkos::Impl::FunctorValueInit<Reducer, Tag>::init(reducer, value);
+  }
+
+  decltype(auto) scan() const {
+    drain();
+    void* value = nullptr;
+    decltype(auto) partial = initial<typename Policy::work_tag>(m_functor, value);
+    iterate(m_policy, m_functor, partial, true);
+    return partial;
+  }
+
+  Functor m_functor;
+  Policy m_policy;
+  mutable std::vector<std::max_align_t> m_room;
+};
+
+}  // namespace tether::detail::kokkos
+
+namespace Kokkos::Impl {
+
+template <class Functor, class... Properties>
+class ParallelFor<Functor, TeamPolicy<Properties...>, tether::HostExecutionSpace>
+    : public tether::detail::kokkos::DrainedLaunch<Functor, TeamPolicy<Properties...>> {
+ public:
+  using ParallelFor::DrainedLaunch::DrainedLaunch;
+  void execute() const {
+    this->drain();
+    tether::detail::kokkos::iterate(this->m_policy, this->m_functor);
+  }
+};
+
+template <class Functor, class Policy, class Reducer>
+class ParallelReduce<Functor, Policy, Reducer, tether::HostExecutionSpace>
+    : public tether::detail::kokkos::DrainedLaunch<Functor, Policy> {
+  static constexpr bool own = std::is_same_v<Reducer, InvalidType>;
+  using Joiner = std::conditional_t<own, Functor, Reducer>;
+  using Tag = std::conditional_t<own, typename Policy::work_tag, void>;
+
+ public:
+  template <class Result>
+    requires own
+  ParallelReduce(const Functor& functor, const Policy& policy, const Result& result)
+      : ParallelReduce::DrainedLaunch(functor, policy),
+        m_joiner(functor),
+        m_result(result.data()) {}
+  ParallelReduce(const Functor& functor, const Policy& policy, const Reducer& reducer)
+      : ParallelReduce::DrainedLaunch(functor, policy),
+        m_joiner(reducer),
+        m_result(reducer.view().data()) {}
+
+  void execute() const {
+    this->drain();
+    void* value = m_result;
+    decltype(auto) update = this->template initial<Tag>(m_joiner, value);
+    tether::detail::kokkos::iterate(this->m_policy, this->m_functor, update);
+    FunctorFinal<Joiner, Tag>::final(m_joiner, value);
+  }
+
+ private:
+  Joiner m_joiner;
+  void* m_result;
+};
+
+template <class Functor, class Policy>
+class ParallelScan<Functor, Policy, tether::HostExecutionSpace>
+    : public tether::detail::kokkos::DrainedLaunch<Functor, Policy> {
+ public:
+  using ParallelScan::DrainedLaunch::DrainedLaunch;
+  void execute() const { this->scan(); }
+};
+
+template <class Functor, class Policy, class Total>
+class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
+    : public tether::detail::kokkos::DrainedLaunch<Functor, Policy> {
+ public:
+  ParallelScanWithTotal(const Functor& functor, const Policy& policy, Total& total)
+      : ParallelScanWithTotal::DrainedLaunch(functor, policy), m_total(total) {}
+  void execute() const { m_total = this->scan(); }
+
+ private:
+  Total& m_total;
+};
+
+}  // namespace Kokkos::Impl

@@ -1,0 +1,68 @@
+#pragma once
+
+// A queued kernel holds its Views, and so would keep an OrderedSpace View from the next kernel of
+// its queue. Those need no holder, so the queue's copy of one does not count.
+
+#include <concepts>
+#include <tether/host/launch.hpp>
+#include <tether/memory_space.hpp>
+#include <type_traits>
+
+namespace tether::detail::kokkos {
+
+template <class Element, class Space>
+concept UnheldByQueues =
+    std::same_as<Space, OrderedSpace<Host>> && std::is_trivially_destructible_v<Element>;
+
+KOKKOS_INLINE_FUNCTION Kokkos::Impl::SharedAllocationTracker copy_unless_queued(
+    const Kokkos::Impl::SharedAllocationTracker& tracker) {
+  bool counts = true;
+  KOKKOS_IF_ON_HOST((counts = !Queueing::active();))
+  return {tracker, counts};
+}
+
+}  // namespace tether::detail::kokkos
+
+namespace Kokkos::Impl {
+
+#if KOKKOS_VERSION >= 40700 && !defined(KOKKOS_ENABLE_IMPL_VIEW_LEGACY)
+
+template <class Element, class Space>
+  requires tether::detail::kokkos::UnheldByQueues<Element, Space>
+class ReferenceCountedDataHandle<Element, Space>
+    : public ReferenceCountedDataHandle<Element, HostSpace> {
+  using Base = ReferenceCountedDataHandle<Element, HostSpace>;
+
+ public:
+  using memory_space = Space;
+  using Base::Base;
+  ReferenceCountedDataHandle() = default;
+  KOKKOS_FUNCTION ReferenceCountedDataHandle(const Base& other) : Base(other) {}
+  KOKKOS_FUNCTION ReferenceCountedDataHandle(const ReferenceCountedDataHandle& other) : Base() {
+    this->m_tracker = tether::detail::kokkos::copy_unless_queued(other.m_tracker);
+    this->m_handle = other.m_handle;
+  }
+  ReferenceCountedDataHandle(ReferenceCountedDataHandle&&) = default;
+  ReferenceCountedDataHandle& operator=(const ReferenceCountedDataHandle&) = default;
+  ReferenceCountedDataHandle& operator=(ReferenceCountedDataHandle&&) = default;
+};
+
+#else
+
+template <class T, class... P>
+  requires(tether::detail::kokkos::UnheldByQueues<typename ViewTraits<T, P...>::value_type,
+                                                  typename ViewTraits<T, P...>::memory_space> &&
+           !ViewTraits<T, P...>::memory_traits::is_unmanaged)
+struct ViewTracker<View<T, P...>> : ViewTracker<View<int, HostSpace>> {
+  using Base = ViewTracker<View<int, HostSpace>>;
+  using Base::Base;
+  ViewTracker() = default;
+  KOKKOS_FUNCTION ViewTracker(const ViewTracker& other) : Base() {
+    m_tracker = tether::detail::kokkos::copy_unless_queued(other.m_tracker);
+  }
+  ViewTracker& operator=(const ViewTracker&) = default;
+};
+
+#endif
+
+}  // namespace Kokkos::Impl

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <Kokkos_Core.hpp>
+#include <cstdint>
+#include <mutex>
+
+namespace unmodified {
+
+using Exec = Kokkos::DefaultExecutionSpace;
+using Memory = Exec::memory_space;
+using Range = Kokkos::RangePolicy<Exec>;
+template <class T>
+using Array = Kokkos::View<T*, Memory>;
+
+/// An instance on a stream of its own.
+inline Exec new_instance() {
+  static std::mutex mutex;  // Kokkos's constructor writes unguarded statics
+  const std::lock_guard lock(mutex);
+  return Kokkos::Experimental::partition_space(Exec(), 1)[0];
+}
+
+template <class T>
+Array<T> uninitialised(const Exec& exec, std::size_t count) {
+  return Array<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, "array"), count);
+}
+
+/// Evenly spread over [0, 1).
+KOKKOS_INLINE_FUNCTION float scrambled(std::uint32_t i) {
+  for (int round = 0; round < 2; ++round) i = (i ^ (i >> 16U)) * 0x45d9f3bU;
+  return static_cast<float>((i ^ (i >> 16U)) >> 8U) * 0x1p-24F;
+}
+
+}  // namespace unmodified

@@ -1,0 +1,98 @@
+// What Kokkos itself allocates.
+
+#include <Kokkos_Sort.hpp>
+#include <Kokkos_StdAlgorithms.hpp>
+
+#include "common.hpp"
+
+namespace unmodified {
+
+void view_1MB(benchmark::State& state) {
+  const Exec exec = new_instance();
+  while (state.KeepRunning()) uninitialised<char>(exec, 1 << 20);
+  exec.fence();
+}
+
+void wrap_stream(benchmark::State& state) {
+  const Exec owner = new_instance();
+#ifdef KOKKOS_ENABLE_CUDA
+  while (state.KeepRunning()) const Exec wrapped(owner.cuda_stream());
+#elif defined(KOKKOS_ENABLE_HIP)
+  while (state.KeepRunning()) const Exec wrapped(owner.hip_stream());
+#endif
+  Kokkos::fence();
+}
+
+void scramble_and_sort(const Exec& exec, const Array<float>& keys) {
+  Kokkos::parallel_for(
+      Range(exec, 0, keys.size()), KOKKOS_LAMBDA(int i) { keys(i) = scrambled(i); });
+  Kokkos::sort(exec, keys);
+  exec.fence();
+}
+
+void sort_1MB(benchmark::State& state) {
+  const Exec exec = new_instance();
+  const auto keys = uninitialised<float>(exec, 1 << 18);
+  while (state.KeepRunning()) scramble_and_sort(exec, keys);
+  if (!Kokkos::Experimental::is_sorted(exec, keys)) state.SkipWithError("the result is wrong");
+}
+
+void spin(const Exec& exec, const Array<double>& out, long turns) {
+  Kokkos::parallel_for(
+      Range(exec, 0, 1), KOKKOS_LAMBDA(int) {
+        double x = out(0);
+        for (long turn = 0; turn < turns; ++turn) x = (0.5 * x) + 1;
+        out(0) = x;
+      });
+}
+
+/// Times a drop or a sort, while another stream runs a kernel of 100 ms.
+void beside_100ms(benchmark::State& state, bool sort) {
+  const Exec exec = new_instance();
+  const Exec other = new_instance();
+  const Array<double> out("out", 1);
+  const auto keys = uninitialised<float>(exec, 1 << 18);
+  spin(other, out, 1), scramble_and_sort(exec, keys), other.fence();
+  Kokkos::Timer timer;
+  constexpr long sample = 1000000;
+  spin(other, out, sample), other.fence();
+  const auto turns = static_cast<long>(sample * 0.1 / timer.seconds());
+  while (state.KeepRunning()) {
+    auto temporary = uninitialised<char>(exec, 1 << 20);
+    spin(other, out, turns);
+    timer.reset();
+    sort ? scramble_and_sort(exec, keys) : void(temporary = {});
+    state.SetIterationTime(timer.seconds());
+    other.fence();
+  }
+}
+
+/// A program that allocates only at its start.
+void steps_preallocated(benchmark::State& state) {
+  const Exec exec = new_instance();
+  const Array<double> a("a", 1 << 24);
+  const Array<double> b("b", 1 << 24);
+  while (state.KeepRunning()) {
+    Kokkos::parallel_for(Range(exec, 0, a.size()), KOKKOS_LAMBDA(int i) { b(i) = a(i) + 1; });
+    Kokkos::parallel_for(Range(exec, 0, a.size()), KOKKOS_LAMBDA(int i) { a(i) = b(i) / 2; });
+    exec.fence();
+  }
+}
+
+BENCHMARK(view_1MB)->UseRealTime();
+BENCHMARK(wrap_stream)->UseRealTime();
+BENCHMARK(sort_1MB)->UseRealTime();
+BENCHMARK_CAPTURE(beside_100ms, drop, false)->UseManualTime()->Iterations(2);
+BENCHMARK_CAPTURE(beside_100ms, sort, true)->UseManualTime()->Iterations(2);
+BENCHMARK(steps_preallocated)->UseRealTime();
+
+}  // namespace unmodified
+
+int main(int argc, char** argv) {
+  const Kokkos::ScopeGuard guard(argc, argv);
+  benchmark::Initialize(&argc, argv);
+  return benchmark::ReportUnrecognizedArguments(argc, argv) ||
+                 benchmark::RunSpecifiedBenchmarks() == 0
+             ? 1
+             : 0;
+}

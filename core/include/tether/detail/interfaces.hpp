@@ -1,0 +1,190 @@
+#pragma once
+
+// All that the public templates see of the core. Each call's contract is on the public one.
+// A null pool means the device's default one.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tether/detail/object.hpp>
+#include <tether/detail/payload.hpp>
+#include <tether/options.hpp>
+#include <tether/stats.hpp>
+#include <typeindex>
+
+namespace tether::detail {
+
+class Driver;
+class InstanceBase;
+struct SpaceObject;
+
+using DriverFactory = std::unique_ptr<Driver> (*)();
+
+inline constexpr std::size_t block_alignment = 256;
+
+enum class MemoryKind : std::uint8_t { device, pinned, managed };
+enum class StreamClass : std::uint8_t { ordinary, null, per_thread };
+
+class EventBase : public Object {
+ public:
+  using Object::Object;
+  virtual bool done() = 0;
+  virtual void synchronize() = 0;
+  virtual void* native() = 0;
+};
+
+class NativePoolBase : public Object {
+ public:
+  using Object::Object;
+  virtual void* native() const noexcept = 0;
+};
+
+/// Where a pool's slabs come from. With nothing set, that is the driver's plain allocator.
+struct Source {
+  void* native_pool = nullptr;
+  int device = default_device;
+  Ref<NativePoolBase> owner;
+  std::function<void*(std::size_t)> allocate;
+  std::function<void(void*, std::size_t)> free;
+};
+
+class PoolBase : public Object {
+ public:
+  using Object::Object;
+  virtual MemoryKind memory_kind() const noexcept = 0;
+  virtual PoolStats stats() = 0;
+  virtual void release_unused() = 0;
+  virtual void make_default() = 0;
+};
+
+class BlockBase : public Object {
+ public:
+  using Object::Object;
+  void* data() const noexcept { return m_data; }
+  std::size_t bytes_asked() const noexcept { return m_asked; }
+  virtual void attach(std::unique_ptr<Payload> object) = 0;
+
+ protected:
+  void* m_data = nullptr;
+  std::size_t m_asked = 0;
+};
+
+/// One call of Instance::cached with its types erased. All three functions are user code.
+struct Recipe {
+  Recipe(std::type_index type_of_entry, std::size_t hash_of_key, bool runs_destructor) noexcept
+      : type(type_of_entry), hash(hash_of_key), has_destructor(runs_destructor) {}
+  virtual ~Recipe() = default;
+  virtual bool matches(const Payload& key) const = 0;
+  virtual std::unique_ptr<Payload> copy_key() const = 0;
+  virtual std::unique_ptr<Payload> make() const = 0;
+
+  std::type_index type;
+  std::size_t hash;
+  bool has_destructor;
+};
+
+class ResourceBase : public Object {
+ public:
+  using Object::Object;
+  /// Null once finalize has destroyed it.
+  virtual Payload* value() const noexcept = 0;
+};
+
+class StreamBase : public Object {
+ public:
+  using Object::Object;
+  virtual void* native() const noexcept = 0;
+  virtual Ref<InstanceBase> make_instance(PoolBase* pool, const Where& where) = 0;
+};
+
+class InstanceBase : public Object {
+ public:
+  using Object::Object;
+  std::uint64_t id() const noexcept { return m_id; }
+  void* native() const noexcept { return m_native; }
+  virtual PoolBase& pool() const noexcept = 0;
+
+  /// The Kokkos object, with one more holder for the copies made from it.
+  virtual SpaceObject& retain_space() = 0;
+  virtual void release_space() noexcept = 0;
+
+  virtual void fence() = 0;
+  virtual Ref<EventBase> record(const Where& where) = 0;
+  virtual void wait_for(EventBase& event) = 0;
+  virtual void wait_for_native(void* event) = 0;
+  virtual void detach(const Where& where) = 0;
+
+  virtual Ref<BlockBase> workspace(std::size_t bytes, const Where& where) = 0;
+  /// Notes that this instance's work also uses `block`.
+  virtual void use(BlockBase& block) = 0;
+  virtual void* allocate(std::size_t bytes, const Where& where) = 0;
+  virtual void deallocate(void* data) noexcept = 0;
+  virtual void keep_alive(std::unique_ptr<Payload> object) = 0;
+  virtual Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) = 0;
+
+ protected:
+  std::uint64_t m_id = 0;
+  void* m_native = nullptr;
+};
+
+/// Where an execution space runs. The default stands for none.
+struct Placement {
+  int device = default_device;
+  void* stream = nullptr;
+  /// False for a handle that is another stream on each thread.
+  bool in_order = true;
+};
+
+struct ViewRequest {
+  std::size_t bytes = 0;
+  std::string_view label;
+  MemoryKind kind = MemoryKind::device;
+  PoolBase* pool = nullptr;
+  Placement placement;
+  /// Only the placement's stream will use the memory.
+  bool ordered = false;
+  /// Tether's instance on that stream, if the space is one of its own.
+  InstanceBase* instance = nullptr;
+};
+
+/// What the core may ask of a View's Kokkos record.
+class ViewInfo {
+ public:
+  virtual std::string label() const = 0;
+  /// Raises a live count for good: Kokkos aborts when one reaches zero after its finalize.
+  virtual bool make_immortal() noexcept = 0;
+
+ protected:
+  ~ViewInfo() = default;
+};
+
+/// One back end.
+class RuntimeBase {
+ public:
+  using SpaceCopier = std::function<std::unique_ptr<SpaceObject>(Driver&)>;
+
+  virtual ~RuntimeBase() = default;
+
+  virtual Ref<StreamBase> create_stream(const StreamOptions& options, const Where& where) = 0;
+  virtual Ref<StreamBase> adopt_stream(void* native, const Where& where) = 0;
+  virtual Ref<InstanceBase> create_instance(const StreamOptions& options, PoolBase* pool,
+                                            const Where& where) = 0;
+  virtual Ref<InstanceBase> borrow_stream(const Placement& stream, PoolBase* pool,
+                                          const Where& where) = 0;
+  /// For a Kokkos space that Tether did not make. `copy` runs only if `identity` is new.
+  virtual Ref<InstanceBase> borrow_space(const void* identity, const Placement& placement,
+                                         const SpaceCopier& copy, const Where& where) = 0;
+
+  virtual Ref<NativePoolBase> create_native_pool(int device, const Where& where) = 0;
+  /// Resolves `device`.
+  virtual void* default_native_pool(int& device) = 0;
+  virtual Ref<PoolBase> create_pool(const PoolOptions& options, Source source,
+                                    const Where& where) = 0;
+  virtual Ref<PoolBase> default_pool(int device) = 0;
+  virtual Ref<BlockBase> allocate_view(const ViewRequest& request) = 0;
+};
+
+}  // namespace tether::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+// What Kokkos Tools hear from Tether. The core only declares it, and so needs no Kokkos.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <tether/detail/interfaces.hpp>
+
+namespace tether::detail::tools {
+
+/// Kokkos Tools have 17 bits for an instance, and 0 means all of them.
+constexpr std::uint32_t instance_id(std::uint64_t id) noexcept {
+  constexpr std::uint64_t ids = (1U << 17U) - 1;
+  return id == 0 ? 0 : static_cast<std::uint32_t>(((id - 1) % ids) + 1);
+}
+
+/// Shows a scope as a fence, of one instance or by default of all.
+class FenceEvent {
+ public:
+  explicit FenceEvent(const char* label, std::uint64_t instance = 0);
+  ~FenceEvent();
+  FenceEvent(const FenceEvent&) = delete;
+  FenceEvent& operator=(const FenceEvent&) = delete;
+
+ private:
+  std::uint64_t m_handle = 0;
+  bool m_reported;
+};
+
+std::string space_name(const char* backend, MemoryKind kind);
+
+/// Returns whether a tool listens.
+bool report_allocation(const char* space, const char* label, const void* data, std::size_t bytes);
+void report_deallocation(const char* space, const char* label, const void* data, std::size_t bytes);
+
+}  // namespace tether::detail::tools

@@ -1,0 +1,55 @@
+#pragma once
+
+// Keeps a View in its pool through Kokkos::resize and realloc. Each overload repeats a signature of
+// Kokkos's, wins by its constraint, and calls the original. `auto` keeps their symbols apart.
+
+#include <cstddef>
+#include <tether/kokkos/view_record.hpp>
+
+#define TETHER_EXTENTS(otherwise)                                                   \
+  std::size_t n0 otherwise, std::size_t n1 otherwise, std::size_t n2 otherwise,     \
+      std::size_t n3 otherwise, std::size_t n4 otherwise, std::size_t n5 otherwise, \
+      std::size_t n6 otherwise, std::size_t n7 otherwise
+#define TETHER_KEEP_POOL(more, name, parameters, ...)                                        \
+  template <TETHER_UNWRAP more>                                                              \
+    requires requires { typename Kokkos::View<T, P...>::memory_space::kokkos_space; }        \
+  auto name parameters {                                                                     \
+    const tether::detail::kokkos::KeepPool keep(v.impl_track().template get_record<void>()); \
+    __VA_ARGS__;                                                                             \
+  }
+#define TETHER_UNWRAP(...) __VA_ARGS__
+#define TETHER_VIEW Kokkos::View<T, P...>& v
+#define TETHER_LAYOUT const typename Kokkos::View<T, P...>::array_layout& layout
+#define TETHER_N n0, n1, n2, n3, n4, n5, n6, n7
+
+// clang-format off
+#if KOKKOS_VERSION >= 40000
+// Every form of both ends in an unqualified call of these, which also looks in this namespace.
+namespace tether {
+#define TETHER_PROPS const Kokkos::Impl::ViewCtorProp<A...>& props
+TETHER_KEEP_POOL((class T, class... P, class... A), impl_resize, (TETHER_PROPS, TETHER_VIEW, TETHER_EXTENTS()), Kokkos::impl_resize(props, v, TETHER_N))
+TETHER_KEEP_POOL((class T, class... P, class... A), impl_resize, (TETHER_PROPS, TETHER_VIEW, TETHER_LAYOUT), Kokkos::impl_resize(props, v, layout))
+TETHER_KEEP_POOL((class T, class... P, class... A), impl_realloc, (TETHER_VIEW, TETHER_EXTENTS(), TETHER_PROPS), Kokkos::impl_realloc(v, TETHER_N, props))
+TETHER_KEEP_POOL((class T, class... P, class... A), impl_realloc, (TETHER_VIEW, TETHER_LAYOUT, TETHER_PROPS), Kokkos::impl_realloc(v, layout, props))
+#undef TETHER_PROPS
+}  // namespace tether
+#else
+namespace Kokkos {
+// Defined first, so that they see only the originals.
+template <class... A> void tether_resize(A&... arguments) { Kokkos::resize(arguments...); }
+template <class... A> void tether_realloc(A&... arguments) { Kokkos::realloc(arguments...); }
+TETHER_KEEP_POOL((class T, class... P), resize, (TETHER_VIEW, TETHER_EXTENTS(= KOKKOS_IMPL_CTOR_DEFAULT_ARG)), tether_resize(v, TETHER_N))
+TETHER_KEEP_POOL((class I, class T, class... P), resize, (const I& props, TETHER_VIEW, TETHER_EXTENTS(= KOKKOS_IMPL_CTOR_DEFAULT_ARG)), tether_resize(props, v, TETHER_N))
+TETHER_KEEP_POOL((class T, class... P), resize, (TETHER_VIEW, TETHER_LAYOUT), tether_resize(v, layout))
+TETHER_KEEP_POOL((class T, class... P), realloc, (TETHER_VIEW, TETHER_EXTENTS(= KOKKOS_IMPL_CTOR_DEFAULT_ARG)), tether_realloc(v, TETHER_N))
+TETHER_KEEP_POOL((class T, class... P), realloc, (TETHER_VIEW, TETHER_LAYOUT), tether_realloc(v, layout))
+}  // namespace Kokkos
+#endif
+// clang-format on
+
+#undef TETHER_EXTENTS
+#undef TETHER_KEEP_POOL
+#undef TETHER_UNWRAP
+#undef TETHER_VIEW
+#undef TETHER_LAYOUT
+#undef TETHER_N

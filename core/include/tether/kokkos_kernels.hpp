@@ -1,0 +1,33 @@
+#pragma once
+
+// Lets kokkos-kernels ask Tether's GPU spaces for their free memory, as spgemm, Gauss-Seidel and
+// spiluk do. Include it before their headers, in every source file that uses them on those spaces.
+
+#include <KokkosKernels_ExecSpaceUtils.hpp>
+#include <cstddef>
+#include <tether/tether.hpp>
+#include <type_traits>
+
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
+
+#define TETHER_ANSWER_FOR(Space)                                                           \
+  template <>                                                                              \
+  inline void kk_get_free_total_memory<tether::Space<>>(size_t& unused, size_t& total,     \
+                                                        int streams) {                     \
+    kk_get_free_total_memory<tether::MemorySpace<>::kokkos_space>(unused, total, streams); \
+  }                                                                                        \
+  template <>                                                                              \
+  inline void kk_get_free_total_memory<tether::Space<>>(size_t& unused, size_t& total) {   \
+    kk_get_free_total_memory<tether::Space<>>(unused, total, 1);                           \
+  }
+
+namespace KokkosKernels::Impl {
+TETHER_ANSWER_FOR(MemorySpace)
+TETHER_ANSWER_FOR(OrderedSpace)
+TETHER_ANSWER_FOR(PinnedSpace)
+TETHER_ANSWER_FOR(SharedSpace)
+}  // namespace KokkosKernels::Impl
+
+#undef TETHER_ANSWER_FOR
+
+#endif

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "base/tuning.hpp"
+#include "device/context.hpp"
+
+namespace tether::detail {
+
+/// Frees and destructors that may wait for the whole device, put off until that does no harm.
+class Deferred {
+ public:
+  explicit Deferred(DeviceContext& devices) noexcept : m_devices(devices) {}
+
+  void add(std::function<void()> free) noexcept {
+    const std::lock_guard lock(m_mutex);
+    m_frees.push_back(std::move(free));
+    m_count = m_frees.size();
+  }
+  bool empty() const noexcept { return m_count == 0; }
+
+  /// The caller keeps captures away.
+  void run() noexcept {
+    std::unique_lock lock(m_mutex);
+    const std::vector<std::function<void()>> frees = std::exchange(m_frees, {});
+    m_count = 0;
+    lock.unlock();
+    if (frees.empty()) return;
+    const auto logged = m_devices.log_wait("Tether::free_deferred");
+    for (const auto& free : frees) free();
+  }
+
+  /// For the calls that lead to more of them.
+  void run_if_many() noexcept {
+    if (m_count <= tuning::deferred_objects) return;
+    if (const CaptureGate::Passage passage(m_devices.gate); passage) run();
+  }
+
+ private:
+  DeviceContext& m_devices;
+  std::mutex m_mutex;
+  std::vector<std::function<void()>> m_frees;
+  std::atomic<std::size_t> m_count{0};
+};
+
+}  // namespace tether::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <vector>
+
+#include "base/domain.hpp"
+#include "device/capture_gate.hpp"
+#include "device/driver.hpp"
+#include "device/events.hpp"
+#include "device/marks.hpp"
+#include "device/owned_streams.hpp"
+
+namespace tether::detail {
+
+/// The devices of one back end, and the native objects that Tether has on them.
+class DeviceContext {
+ public:
+  DeviceContext(Domain& objects, Driver& calls, CaptureGate& capture_gate, bool thread_marks);
+
+  /// Resolves default_device, checks the number, and makes marks cover that device.
+  int use_device(int device, const char* call);
+  std::size_t capacity(int device);
+  MemoryInfo memory_info(int device);
+
+  bool capturing(void* stream, int device);
+  bool idle(void* stream, int device);
+  /// Orders the later work of `stream` after a native event, which may be null.
+  void wait_on_stream(void* stream, int device, void* event);
+  /// Makes the graph that `stream` is capturing a holder of `object`.
+  void give_to_graph(Object& object, void* stream, int device, const char* call);
+
+  /// Whether a CaptureGuard lives. Finalize closes the same gate.
+  bool guarded() const noexcept { return gate.closed() && domain.process.collecting; }
+  /// Runs `call` with the capture gate held open. Throws under a guard; idle during finalize.
+  template <class F>
+  void outside_capture(const char* name, const F& call) {
+    if (const CaptureGate::Passage passage(gate); passage) return call();
+    if (!domain.process.collecting) return;
+    fail(name, "it would spoil a graph capture. Call it after the CaptureGuard has ended");
+  }
+  WaitLog::Scope log_wait(const char* label, std::uint64_t instance = 0) {
+    return {domain.process.waits, label, instance};
+  }
+
+  /// Counts the dropped streams that await their work, each perhaps with a Kokkos object.
+  std::atomic<std::size_t>& dropped_streams(bool owned) noexcept {
+    return m_dropped[owned ? 1 : 0];
+  }
+
+  Domain& domain;
+  Driver& driver;
+  CaptureGate& gate;
+  Events events;
+  Marks marks;
+  OwnedStreams streams;
+
+ private:
+  bool ask(bool (Driver::*question)(void*), void* stream, int device);
+
+  std::vector<std::atomic<std::size_t>> m_capacities;
+  std::array<std::atomic<std::size_t>, 2> m_dropped{};
+};
+
+}  // namespace tether::detail

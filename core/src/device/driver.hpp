@@ -1,0 +1,173 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <tether/detail/interfaces.hpp>
+#include <tether/error.hpp>
+#include <tether/options.hpp>
+#include <utility>
+
+#include "base/late_errors.hpp"
+
+namespace tether::detail {
+
+/// A Kokkos GPU execution space. Making one is slow, and destroying one waits for the device.
+struct SpaceObject : Payload {
+  /// Moves it, with its scratch memory, to another stream of its device.
+  virtual void bind(void* stream) noexcept = 0;
+};
+
+/// A native object could not be made for lack of device memory.
+class DeviceFull : public Error {
+ public:
+  using Error::Error;
+};
+
+struct DriverTraits {
+  const char* name = "";
+  int device_count = 1;
+  bool stream_ids = false;             ///< stream_id() works.
+  bool native_marks = false;           ///< record_mark() works; otherwise a thread takes marks.
+  bool events_outlive_streams = true;  ///< False on AMD.
+  bool graph_ownership = false;        ///< give_to_graph() and capture_id() work.
+  bool space_objects = false;          ///< make_space() works.
+  /// The host can write all memory, frees never wait, and there are no captures or driver pools.
+  bool host_memory = false;
+  /// A Kokkos for unified memory says that the host can write device memory. On some, only managed
+  /// memory makes that true.
+  bool unified_memory = false;
+  MemoryKind kind_for_views = MemoryKind::device;
+  bool work_holds_views = false;  ///< Queued kernels count as holders of their Views.
+  bool poisons = false;           ///< A memory checker wants to hear of free blocks.
+  /// How long an idle device may take to finish a native mark.
+  std::chrono::microseconds mark_latency{0};
+};
+
+struct MemoryInfo {
+  std::size_t free = 0;
+  std::size_t total = 0;
+};
+
+/// The calls that a back end supplies. Each throws an Error that names the native call.
+/// Apart from the queries of a given stream or event, the core first makes the device current.
+class Driver : public Payload {
+ public:
+  const DriverTraits& traits() const noexcept { return m_traits; }
+
+  virtual int current_device() = 0;
+  /// Only called while Kokkos runs.
+  virtual int kokkos_device() { return current_device(); }
+  virtual void set_device(int device) = 0;
+  virtual void synchronize_device() = 0;
+  /// Readies this thread for the current device, as any allocation would. False if the thread
+  /// works in a context of its own making, which has no use for Tether's memory.
+  virtual bool enter_context() { return true; }
+
+  virtual void* create_stream(const StreamOptions& options) = 0;
+  virtual void destroy_stream(void* stream) = 0;
+  /// Leaves the device at default_device if the driver cannot tell.
+  virtual StreamOptions describe_stream(void* stream) = 0;
+  virtual std::uint64_t stream_id(void* stream) = 0;
+  virtual bool stream_idle(void* stream) = 0;
+  virtual bool capturing(void* stream) = 0;
+  virtual void synchronize_stream(void* stream) = 0;
+  virtual void stream_wait(void* stream, void* event) = 0;
+  /// Tether is done with this idle stream: forget whatever refers to its work.
+  virtual void forget_stream(void* /*stream*/) {}
+
+  virtual void* create_event() = 0;
+  virtual void destroy_event(void* event) = 0;
+  virtual void record_event(void* event, void* stream) = 0;
+  /// Makes `event` stand for all work submitted so far on the current device.
+  virtual void record_mark(void* event) = 0;
+  virtual bool event_done(void* event) = 0;
+  virtual void synchronize_event(void* event) = 0;
+
+  virtual MemoryInfo memory_info() = 0;
+  /// Returns 256-byte-aligned memory, or null when there is none left.
+  virtual void* allocate(std::size_t bytes, MemoryKind kind) = 0;
+  virtual void deallocate(void* data, MemoryKind kind) = 0;
+  virtual void poison(void* /*data*/, std::size_t /*bytes*/, bool /*poisoned*/) noexcept {}
+
+  /// The pool keeps up to `cached_bytes` of unused memory, until trim_pool().
+  virtual void* create_pool(std::size_t cached_bytes) = 0;
+  virtual void trim_pool(void* pool) = 0;
+  virtual void destroy_pool(void* pool) = 0;
+  virtual void* default_pool() = 0;
+  /// Like allocate() and deallocate(), in the order of `stream`.
+  virtual void* allocate_from(void* pool, std::size_t bytes, void* stream) = 0;
+  virtual void deallocate_to_pool(void* data, void* stream) = 0;
+
+  /// Tells the capture on `stream` from every other in the process. Zero if it has failed.
+  virtual std::uint64_t capture_id(void* stream) = 0;
+  /// Calls `release(object)` once the graph that `stream` captures and its executables are gone.
+  /// If it throws, it has called `release` or will.
+  virtual void give_to_graph(void* stream, void (*release)(void*), void* object) = 0;
+
+  /// The new object is on `stream`, where its initialisation may still be queued.
+  virtual std::unique_ptr<SpaceObject> make_space(void* /*stream*/) { return nullptr; }
+
+  /// Lets work advance between two polls of a wait that has lasted `waited`.
+  virtual void pause(std::chrono::nanoseconds waited);
+  /// Destroys what finished work has left behind. This may run user code.
+  virtual void reap(bool /*of_all_threads*/) {}
+  /// Gives back the driver's own caches, and with `last` its threads.
+  virtual void trim(bool /*last*/) {}
+
+ protected:
+  DriverTraits m_traits;
+};
+
+/// Drivers clamp a bad priority in silence, so create_stream() calls this.
+void require_priority(int priority, int most_urgent, int least_urgent);
+
+enum class StreamOwner : std::uint8_t { user, kokkos, unknown };
+
+/// From 5.1, a Kokkos space fences its stream as it goes, and then destroys it if it is Kokkos's.
+/// A user's may be dead. If nobody can tell, a stand-in takes its place, and one of the two leaks.
+inline void* stream_to_die_on(Driver& driver, int device, void* stream, StreamOwner owner) {
+  if (owner == StreamOwner::unknown) return driver.create_stream({.device = device});
+  return owner == StreamOwner::kokkos ? stream : nullptr;
+}
+
+/// Makes a device current for a scope.
+class DeviceScope {
+ public:
+  DeviceScope(Driver& driver, int device);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  Driver& m_driver;
+  int m_previous = default_device;
+};
+
+/// Destroys a native object on its device. The call itself is never repeated: it may have
+/// taken effect although it returned an error.
+template <class F>
+void destroy_on(Driver& driver, int device, const char* during, const F& destroy) noexcept {
+  bool called = false;
+  retry(during, [&] {
+    const DeviceScope scope(driver, device);
+    if (!std::exchange(called, true)) destroy();
+  });
+}
+
+/// While one lives, this thread's allocations are Tether's own, and the drop-in passes them on.
+class DirectCalls {
+ public:
+  DirectCalls() noexcept { ++t_depth; }
+  ~DirectCalls() { --t_depth; }
+  DirectCalls(const DirectCalls&) = delete;
+  DirectCalls& operator=(const DirectCalls&) = delete;
+
+  static bool active() noexcept { return t_depth != 0; }
+
+ private:
+  static inline thread_local int t_depth = 0;
+};
+
+}  // namespace tether::detail

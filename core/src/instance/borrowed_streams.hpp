@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <unordered_map>
+
+#include "instance/shared_stream.hpp"
+
+namespace tether::detail {
+
+/// What makes two wraps the same. Never a stream's address: those come back.
+struct StreamKey {
+  enum class Of : std::uint8_t { stream_id, null_stream_of_device, kokkos_space };
+
+  Of of = Of::stream_id;
+  std::uint64_t value = 0;
+
+  bool operator==(const StreamKey&) const = default;
+};
+
+struct BorrowedStream {
+  StreamKey key;
+  Ref<SharedStream> stream;
+  std::size_t users = 0;
+  std::list<BorrowedStream>::iterator position;
+};
+
+/// Remembers borrowed streams and foreign spaces, also while no instance uses them.
+class BorrowedStreams {
+ public:
+  /// Counts one more user of the entry, if there is one.
+  BorrowedStream* enter(const StreamKey& key);
+  /// The same, with `stream` for an entry that is still missing.
+  BorrowedStream& enter(const StreamKey& key, Ref<SharedStream> stream);
+  void leave(BorrowedStream& entry) noexcept;
+  void forget_idle() noexcept;
+
+ private:
+  struct Hash {
+    std::size_t operator()(const StreamKey& key) const noexcept { return key.value; }
+  };
+
+  BorrowedStream& add_user(BorrowedStream& entry) noexcept;
+  void keep_idle(std::size_t count) noexcept;
+
+  std::mutex m_mutex;
+  std::list<BorrowedStream> m_used;
+  std::list<BorrowedStream> m_idle;  // oldest first
+  std::unordered_map<StreamKey, BorrowedStream*, Hash> m_index;
+};
+
+}  // namespace tether::detail

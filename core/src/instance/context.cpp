@@ -1,0 +1,177 @@
+#include "instance/context.hpp"
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "collect/wait.hpp"
+#include "instance/instance_state.hpp"
+
+namespace tether::detail {
+namespace {
+
+constexpr const char* constructor = "tether::Instance";
+
+/// A capturing stream cannot be asked for its id.
+std::optional<StreamKey> key_of(Driver& driver, const Placement& stream, bool capturing) {
+  if (stream.stream == nullptr) {
+    return StreamKey{StreamKey::Of::null_stream_of_device,
+                     static_cast<std::uint64_t>(stream.device)};
+  }
+  if (capturing || !driver.traits().stream_ids) return std::nullopt;
+  return StreamKey{StreamKey::Of::stream_id, driver.stream_id(stream.stream)};
+}
+
+void require_device(const char* what, int given, int of_stream) {
+  if (given == default_device || given == of_stream) return;
+  fail(constructor, std::string(what) + " device " + std::to_string(given) +
+                        ", but the stream is on device " + std::to_string(of_stream) +
+                        ". Use one device for both");
+}
+
+}  // namespace
+
+void InstanceContext::collect_before_making(const char* call) {
+  memory.collector.collect_quietly(TakeMark::if_none);
+  // Like the cap on pending bytes: a loop of short-lived instances must not outrun its work.
+  const auto too_many = [&] {
+    return devices.dropped_streams(true) > tuning::dropped_own_streams ||
+           devices.dropped_streams(false) > tuning::dropped_borrowed_streams;
+  };
+  if (too_many()) {
+    Wait wait(devices, memory.collector, "Tether::wait_for_dropped_instances",
+              "many dropped instances await work that has not ended. Keep instances for longer");
+    while (wait.step() && too_many()) {
+    }
+  }
+  // A destructor that has just run may have called finalize.
+  if (!devices.domain.process.alive(Phase::instances)) fail_finalized(call);
+}
+
+Ref<SharedStream> InstanceContext::make_stream(void* native, const StreamOptions& options,
+                                               Origin origin, const Where& where,
+                                               std::shared_ptr<SpaceObject> foreign) {
+  return devices.domain.make<SharedStream>(
+      *this, devices.domain.make<CachingStream>(devices, native, options, origin),
+      std::move(foreign), where);
+}
+
+Ref<SharedStream> InstanceContext::create_stream(StreamOptions options, const Where& where) {
+  constexpr const char* call = "tether::Stream::create";
+  options.device = devices.use_device(options.device, call);
+  // Seeing GPU work finished costs more than all the rest, so one mark answers for many streams.
+  const bool in_batches = devices.marks.native() && !devices.driver.traits().host_memory;
+  if (!in_batches || m_created++ % tuning::spare_streams == 0) collect_before_making(call);
+  if (SharedStream* spare = spares.take(options)) return spare->reuse(where);
+  void* native = memory.with_room([&] { return devices.streams.create(options); });
+  return make_stream(native, options, Origin::created, where);
+}
+
+Ref<SharedStream> InstanceContext::adopt_stream(void* native, const Where& where) {
+  constexpr const char* call = "tether::Stream::adopt";
+  if (devices.driver.capturing(native)) {
+    fail(call, "the stream is capturing a graph. Adopt it before or after the capture");
+  }
+  StreamOptions options = devices.driver.describe_stream(native);
+  options.device = devices.use_device(options.device, call);
+  if (!devices.streams.adopt(native)) {
+    fail(call, "the stream is already adopted. Copy the Stream that owns it instead");
+  }
+  Ref<SharedStream> stream = make_stream(native, options, Origin::adopted, where);
+  memory.collector.collect_quietly(TakeMark::if_none);
+  return stream;
+}
+
+/// A capturing stream cannot be asked for its device.
+Ref<SharedStream> InstanceContext::borrow_stream(const Placement& stream, bool capturing,
+                                                 std::shared_ptr<SpaceObject> foreign) {
+  StreamOptions options;
+  if (stream.stream != nullptr && !capturing)
+    options = devices.driver.describe_stream(stream.stream);
+  if (options.device == default_device) options.device = stream.device;
+  options.device = devices.use_device(options.device, constructor);
+  return make_stream(stream.stream, options, Origin::borrowed, {}, std::move(foreign));
+}
+
+Ref<InstanceState> InstanceContext::make(Ref<SharedStream> stream, BorrowedStream* entry,
+                                         PoolState* pool, const Where& where) {
+  auto instance = devices.domain.make<InstanceState>(*this, std::move(stream), entry, where);
+  Ref<PoolState> holder;
+  if (pool == nullptr) {
+    pool = &memory.default_pools.get(instance->device(), devices.driver.traits().kind_for_views,
+                                     holder);
+  }
+  require_device("the pool is on", pool->device(), instance->device());
+  instance->set_pool(*pool);
+  return instance;
+}
+
+Ref<InstanceState> InstanceContext::create(const StreamOptions& options, PoolState* pool,
+                                           const Where& where) {
+  StreamOptions chosen = options;
+  if (pool != nullptr && chosen.device == default_device) chosen.device = pool->device();
+  auto instance = make(create_stream(chosen, where), nullptr, pool, where);
+  instance->acquire_space(false);
+  return instance;
+}
+
+Ref<InstanceState> InstanceContext::make_on(SharedStream& stream, PoolState* pool,
+                                            const Where& where) {
+  if (!devices.domain.process.alive(Phase::instances)) fail_finalized(constructor);
+  const bool capturing = stream.state().capturing();
+  if (!capturing) collect_before_making(constructor);
+  auto instance = make(Ref(stream), nullptr, pool, where);
+  instance->acquire_space(capturing);
+  return instance;
+}
+
+Ref<InstanceState> InstanceContext::borrow(Placement stream, PoolState* pool, bool with_space,
+                                           const Where& where) {
+  if (stream.stream == nullptr || stream.device != default_device) {
+    stream.device = devices.use_device(stream.device, constructor);
+  }
+  const bool capturing = devices.capturing(stream.stream, stream.device);
+  if (!capturing) collect_before_making(constructor);
+
+  const std::optional<StreamKey> key = key_of(devices.driver, stream, capturing);
+  BorrowedStream* entry = key ? borrowed.enter(*key) : nullptr;
+  Ref<SharedStream> shared;
+  if (entry == nullptr) {
+    shared = borrow_stream(stream, capturing, nullptr);
+    if (key) entry = &borrowed.enter(*key, shared);
+  }
+  auto instance = make(entry != nullptr ? entry->stream : shared, entry, pool, where);
+  require_device("the StreamRef names", stream.device, instance->device());
+  if (with_space) instance->acquire_space(capturing);
+  return instance;
+}
+
+Ref<InstanceState> InstanceContext::borrow_space(const void* identity, const Placement& placement,
+                                                 const RuntimeBase::SpaceCopier& copy,
+                                                 const Where& where) {
+  const bool capturing = devices.capturing(placement.stream, placement.device);
+  if (!capturing) collect_before_making("tether::Instance::of");
+  const StreamKey key{StreamKey::Of::kokkos_space, reinterpret_cast<std::uintptr_t>(identity)};
+  BorrowedStream* entry = borrowed.enter(key);
+  if (entry == nullptr) {
+    if (!capturing) memory.deferred.run_if_many();
+    // The copy keeps the address from coming back. It may be the last, which waits.
+    std::shared_ptr<SpaceObject> foreign(
+        copy(devices.driver).release(),
+        [this](SpaceObject* space) { memory.deferred.add([space] { delete space; }); });
+    entry = &borrowed.enter(key, borrow_stream(placement, capturing, std::move(foreign)));
+  }
+  auto instance = make(entry->stream, entry, nullptr, where);
+  instance->acquire_space(capturing);
+  return instance;
+}
+
+void InstanceContext::release_unused() {
+  borrowed.forget_idle();
+  for (SharedStream* spare : spares.take_all()) spare->end();
+  for (const auto& stream : devices.domain.live.held<SharedStream>(Kind::shared_stream)) {
+    stream->release_unused();
+  }
+}
+
+}  // namespace tether::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <shared_mutex>
+
+#include "device/stream_state.hpp"
+
+namespace tether::detail {
+
+class EventState final : public EventBase {
+ public:
+  EventState(DeviceContext& devices, StreamState& stream, bool captured, const Where& where);
+
+  bool done() override;
+  void synchronize() override;
+  /// Null after forget().
+  void* native() override;
+  /// Orders the later work of `stream` after this event.
+  void order(const StreamState& stream);
+
+  /// Gives up the native event if it would die with `stream`, whose work has finished.
+  void forget(const StreamState& stream) noexcept;
+  void retire() noexcept override;
+
+ private:
+  void refuse_if_captured(const char* call) const;
+
+  DeviceContext& m_devices;
+  std::shared_mutex m_mutex;
+  void* m_native = nullptr;
+  Ref<StreamState> m_stream;  // only where events die with their stream
+  bool m_captured;
+};
+
+}  // namespace tether::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+
+#include "instance/context.hpp"
+#include "memory/pool_state.hpp"
+
+namespace tether::detail {
+
+/// instance_lifetime.cpp has its stream and Kokkos object, and instance_work.cpp their use.
+class InstanceState final : public InstanceBase {
+ public:
+  InstanceState(InstanceContext& context, Ref<SharedStream> stream, BorrowedStream* entry,
+                const Where& where) noexcept;
+
+  CachingStream& stream() const noexcept { return m_stream->state(); }
+  PoolBase& pool() const noexcept override { return *m_pool; }
+  void set_pool(PoolState& pool) noexcept { m_pool = Ref(pool); }
+
+  /// Finds a Kokkos object, unless that would spoil a capture.
+  void acquire_space(bool capturing);
+  SpaceObject& retain_space() override;
+  void release_space() noexcept override;
+
+  void fence() override;
+  Ref<EventBase> record(const Where& where) override;
+  void wait_for(EventBase& event) override;
+  void wait_for_native(void* event) override;
+  void detach(const Where& where) override;
+
+  /// Memory that only this instance's stream will use. It fills in the request's stream.
+  Ref<Block> take_ordered(PoolState& pool, Request request, const char* call);
+  Ref<BlockBase> workspace(std::size_t bytes, const Where& where) override;
+  void use(BlockBase& block) override;
+  void* allocate(std::size_t bytes, const Where& where) override;
+  void deallocate(void* data) noexcept override;
+  void keep_alive(std::unique_ptr<Payload> object) override;
+  Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) override;
+
+  void retire() noexcept override;
+
+ private:
+  Ref<Block> take_workspace(std::size_t bytes, const Where& where);
+  void enter_stream(Ref<SharedStream> stream) noexcept;
+  void leave_stream() noexcept;
+  void order_after_all_work(const StreamState& next);
+
+  InstanceContext& m_context;
+  Ref<SharedStream> m_stream;
+  BorrowedStream* m_entry;  // set while the table of borrowed streams counts this instance
+  Ref<PoolState> m_pool;
+  std::atomic<std::size_t> m_space_copies{0};
+
+  std::mutex m_mutex;
+  std::shared_ptr<SpaceObject> m_space;
+  std::atomic<bool> m_has_space{false};
+};
+
+}  // namespace tether::detail

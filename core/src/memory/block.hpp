@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "collect/usage.hpp"
+#include "memory/view_link.hpp"
+
+namespace tether::detail {
+
+class CachingStream;
+class PoolState;
+struct Segment;
+
+inline constexpr const char* workspace_label = "Tether::workspace";
+
+/// The lease on a segment: in use, pending, or cached by a stream or a thread.
+/// Aligned so that threads on their own blocks share no cache line.
+class alignas(64) Block final : public BlockBase {
+ public:
+  Block(PoolState& pool, Segment& segment) noexcept;
+  ~Block() override;
+
+  PoolState& pool() const noexcept { return m_pool; }
+  Segment& segment() const noexcept { return m_segment; }
+  std::size_t size() const noexcept { return m_size; }
+  bool starts_slab() const noexcept { return m_starts_slab; }
+
+  /// Hands the block to its first holder. With a stream, its drop goes to that stream's cache.
+  Ref<Block> open(std::size_t asked, CachingStream* stream, const Where& where) noexcept;
+  /// Hands a block that only its graph holds to the next user in the same capture.
+  Ref<Block> reopen(std::size_t asked) noexcept;
+  /// Tells Kokkos Tools of a workspace, now and at its drop.
+  void report_as_workspace() noexcept;
+
+  void attach(std::unique_ptr<Payload> object) override;
+  std::vector<std::unique_ptr<Payload>> take_attachments() noexcept;
+  /// Whether its stream's order alone protects it.
+  bool stream_ordered() const noexcept { return !usage.shared() && !has_attachments(); }
+
+  Dependency dependency() noexcept override { return usage.dependency(); }
+  bool plain() const noexcept override;
+  void dispose() noexcept override;
+
+  Usage usage;
+  ViewLink view;
+  /// Its holder knows nothing of Tether, so finalize must leave it its memory.
+  std::atomic<bool> outlives_finalize{false};
+
+ private:
+  friend class CachingStream;
+  friend class PoolState;
+  friend class ThreadCaches;
+
+  struct Attachment;
+
+  bool has_attachments() const noexcept { return m_attached.load() != nullptr; }
+  void dropped() noexcept override;
+  /// Queues a block that no handle holds.
+  void make_pending() noexcept;
+
+  PoolState& m_pool;
+  Segment& m_segment;
+  std::size_t m_size;
+  Ref<PoolBase> m_lease;  // keeps the pool, except in a thread's cache
+  std::atomic<Attachment*> m_attached{nullptr};
+  std::uint64_t m_epoch = 0;       // the first mark that covers a cached block's work
+  std::uint32_t m_generation = 0;  // of its stream's cache
+  std::uint8_t m_thread_cache = 0;
+  bool m_starts_slab;
+  bool m_reported = false;
+};
+
+}  // namespace tether::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "memory/block.hpp"
+
+namespace tether::detail {
+
+/// A stream with the blocks that only it has used. Their work may be in flight, so only this
+/// stream may take them, until a mark shows that it has finished.
+class alignas(64) CachingStream final : public StreamState {
+ public:
+  using StreamState::StreamState;
+  ~CachingStream() override;
+
+  /// The instances on this stream that have not retired.
+  std::atomic<std::size_t> instances{0};
+
+  /// Blocks of an earlier generation may have moved to another stream.
+  std::uint32_t generation() const noexcept { return m_generation.load(); }
+  /// Lock-free, since a drop calls it.
+  void put(Block* block) noexcept { m_dropped.push(block); }
+  /// A block of about `size`, or null. Stream order does not hold the host back, so a caller who
+  /// may write from there gets one only while the stream is idle.
+  Block* take(PoolState& pool, std::size_t size, bool host_may_write);
+
+  /// A block that this capture has used and dropped, or null.
+  Ref<Block> take_captured(PoolState& pool, std::size_t size, std::size_t asked,
+                           std::uint64_t capture);
+  /// Remembers a block that the graph of `capture` holds.
+  void add_captured(Block& block, std::uint64_t capture);
+
+  /// Returns to their pools the blocks that mark `epoch` covers.
+  void release_finished(std::uint64_t epoch = UINT64_MAX) noexcept;
+  /// Returns them all, if the stream has no work. It touches the stream.
+  void release_if_idle();
+  /// Queues for collection the blocks below `size`, if together they exceed `allowed`.
+  void evict(std::size_t size = SIZE_MAX, std::size_t allowed = 0) noexcept;
+  /// Queues every block, and starts a new generation.
+  void abandon() noexcept;
+  /// The bytes of one pool, or with null of all.
+  std::size_t bytes(const PoolState* pool) noexcept;
+
+  void retire() noexcept override;
+
+ private:
+  void read_dropped() noexcept;
+  template <class Predicate>
+  void evict_if(const Predicate& predicate) noexcept;
+  void release_up_to(std::uint64_t epoch) noexcept;
+
+  DropQueue m_dropped;
+  std::atomic<std::uint32_t> m_generation{0};
+  std::mutex m_mutex;
+  std::vector<Block*> m_blocks;  // oldest first
+  std::uint64_t m_capture = 0;
+  std::vector<Block*> m_captured;  // valid only during that capture
+};
+
+}  // namespace tether::detail

@@ -1,0 +1,127 @@
+// tether-run. It becomes the program, which so has its arguments, signals and exit status.
+
+#include "launcher.hpp"
+
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+#include <string>
+#include <tether/config.hpp>
+#include <tether/error.hpp>
+
+#include "base/settings.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using namespace tether::detail;
+
+constexpr const char* usage = R"(Usage: tether-run PROGRAM [ARGUMENT...]
+
+Runs a GPU program with its plain allocations served from Tether's pools, so that a free does not
+wait for the device. Under MPI: mpirun -n 4 tether-run PROGRAM
+
+  TETHER_DROP_IN=on|off|fence   With fence, each free still waits for the device
+  TETHER_STATS=on               Print the counts, the peaks and the waits at the end
+  TETHER_MAX_BYTES, TETHER_MAX_PENDING_BYTES, TETHER_MAX_CACHED_BYTES   Like 512MB or 25%
+  TETHER_KEEP_SLABS=on          Give no memory back unasked, for GPU-aware MPI
+)";
+
+// As env and the shell have them.
+constexpr int own_failure = 125;
+constexpr int cannot_run = 126;
+constexpr int not_found = 127;
+
+fs::path find_program(const std::string& name) {
+  const char* variable = std::getenv("PATH");
+  std::istringstream folders(variable != nullptr && name.find('/') == std::string::npos ? variable
+                                                                                        : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    fs::path path = fs::path(folder) / name;
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return name;
+}
+
+/// Why the loader would preload nothing, or null.
+const char* obstacle(const fs::path& program) {
+  std::ifstream file(program, std::ios::binary);
+  ElfW(Ehdr) header{};
+  file.read(reinterpret_cast<char*>(&header), sizeof header);
+  if (!file || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return nullptr;
+  if ((fs::status(program).permissions() & (fs::perms::set_uid | fs::perms::set_gid)) !=
+      fs::perms::none) {
+    return "it is set-user-ID or set-group-ID";
+  }
+  file.seekg(static_cast<std::streamoff>(header.e_phoff));
+  ElfW(Phdr) part{};
+  for (int i = 0; i < header.e_phnum && file.read(reinterpret_cast<char*>(&part), sizeof part);
+       ++i) {
+    if (part.p_type == PT_INTERP) return nullptr;
+  }
+  return "it is linked statically";
+}
+
+void prepend(const char* variable, const std::string& entry) {
+  const char* before = std::getenv(variable);
+  setenv(variable, (before != nullptr && *before != 0 ? entry + ':' + before : entry).c_str(), 1);
+}
+
+void preload() {
+  const fs::path own = fs::read_symlink("/proc/self/exe").parent_path();
+  fs::path library = own / TETHER_RUN_LIBRARY;  // as in the build folder
+  if (!fs::exists(library))
+    library = (own / TETHER_RUN_LIBRARY_FOLDER / TETHER_RUN_LIBRARY).lexically_normal();
+  if (!fs::exists(library))
+    fail(quote(library.string()), "it is missing. Move the installation as a whole");
+  if (library.string().find_first_of(":;$") != std::string::npos) {
+    fail(quote(library.string()),
+         "the loader takes no path with a colon, semicolon or dollar. Move the installation");
+  }
+  // LD_PRELOAD splits at spaces too.
+  const bool has_space = library.string().find(' ') != std::string::npos;
+  if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path());
+  prepend("LD_PRELOAD", has_space ? library.filename() : library);
+  const int note = memfd_create(launcher::note_name, 0);
+  setenv(launcher::note_variable,
+         ("/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(note)).c_str(), 1);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::string first = argc > 1 ? argv[1] : "";
+  if (first == "--help" || first == "-h") return std::cout << usage, 0;
+  if (first == "--version") return std::cout << "tether-run " TETHER_VERSION_STRING "\n", 0;
+  char** command = argv + (first == "--" ? 2 : 1);
+  if (argc < 2 || *command == nullptr) return std::cerr << usage, own_failure;
+  if (first != "--" && first.starts_with('-'))
+    fail(quote(first), "there is no such option. See --help");
+
+  if (Settings::from_environment().drop_in != DropInMode::off) {
+    const char* why = TETHER_RUN_HAS_GPU ? obstacle(find_program(*command))
+                                         : "this Tether was built without CUDA and HIP";
+    if (why == nullptr) {
+      preload();
+    } else {
+      std::cerr << "tether-run: cannot reach the allocations of " << quote(*command) << ": " << why
+                << ".\n";
+    }
+  }
+  execvp(*command, command);
+  const int error = errno;
+  std::cerr << "tether-run: cannot run " << quote(*command) << ": " << std::strerror(error)
+            << ".\n";
+  return error == ENOENT ? not_found : cannot_run;
+} catch (const std::exception& error) {
+  std::cerr << "tether-run: " << error.what() << '\n';
+  return own_failure;
+}

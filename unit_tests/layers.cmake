@@ -1,0 +1,43 @@
+# Checks that includes go one way. A folder of the core may include only those before it.
+cmake_minimum_required(VERSION 3.22)
+get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+
+set(layers base device collect memory instance runtime kokkos)
+# What the core offers to back ends.
+set(offered "base/(process|tuning)|device/driver|kokkos/(global_fence|gpu_space)")
+
+# Fails for each include below `folder` that matches `forbidden` and not `allowed`.
+function(forbid folder forbidden allowed)
+  file(GLOB_RECURSE files "${root}/${folder}/*pp")
+  if(NOT files)
+    message(SEND_ERROR "${folder} has no sources")
+  endif()
+  foreach(file IN LISTS files)
+    file(STRINGS "${file}" includes REGEX "^#include [<\"](${forbidden})")
+    list(FILTER includes EXCLUDE REGEX "[<\"](${allowed})\\.hpp")
+    foreach(include IN LISTS includes)
+      message(SEND_ERROR "${file} may not ${include}")
+    endforeach()
+  endforeach()
+endfunction()
+
+list(JOIN layers "/|" any_layer)
+set(a_backend "tether/(host|cuda|hip|sycl)[./]|cuda|hip/|sycl/")
+forbid(core/include "${any_layer}/|\\.\\./" "")
+forbid(core/include/tether/detail "Kokkos|tether/kokkos|${a_backend}" "")
+forbid(core/include/tether/kokkos "${a_backend}" "")
+forbid(drop_in "Kokkos|kokkos/|tether/(kokkos|tether|host|cuda|hip)" "")
+forbid(backends "${any_layer}/" "${offered}")
+
+set(later ${layers})
+foreach(layer IN LISTS layers)
+  list(POP_FRONT later)
+  set(forbidden ${later})
+  list(TRANSFORM forbidden APPEND /)
+  if(later)
+    list(APPEND forbidden Kokkos tether/kokkos)
+  endif()
+  list(APPEND forbidden "\\.\\./" "${a_backend}")
+  list(JOIN forbidden "|" forbidden)
+  forbid(core/src/${layer} "${forbidden}" "")
+endforeach()

@@ -1,0 +1,175 @@
+// A program written against release 1.0. It uses every name in that release's reference, and must
+// keep compiling and working. Add to it; never change what is here.
+
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+#include <sstream>
+#include <tether/tether.hpp>
+#include <unordered_set>
+#include <vector>
+
+namespace {
+
+int g_failures = 0;
+
+void check(bool holds, int line) {
+  if (!holds) std::cerr << "line " << line << " no longer holds\n", ++g_failures;
+}
+#define CHECK(...) check((__VA_ARGS__), __LINE__)
+
+template <class Call>
+bool refused(const Call& call) try {
+  call();
+  return false;
+} catch (const tether::Error&) {
+  return true;
+}
+
+template <class Handle>
+bool is_value(const Handle& handle) {
+  return handle.valid() && !Handle().valid() && handle.device() >= tether::default_device &&
+         std::unordered_set<Handle>{handle, Handle(handle)}.size() == 1;
+}
+
+template <class B>
+void use_streams() {
+  const tether::StreamOptions options{tether::default_device, -1, false, 1};
+  const auto stream = tether::Stream<B>::create(options);
+  const tether::StreamRef<B> ref(stream.native(), stream.device());
+  const tether::Instance<B> owner(stream);
+  const tether::Instance<B> borrower(ref, owner.pool());
+  CHECK(is_value(stream) && is_value(ref) && is_value(owner) && owner.id() != borrower.id());
+  CHECK(refused([&] { tether::Stream<B>::adopt(ref.native()); }));
+
+  const tether::Event<B> event = owner.record();
+  borrower.wait_for(event);
+  borrower.wait_for(event.native());
+  event.wait();
+  CHECK(is_value(event) && event.done());
+  borrower.detach();
+  borrower.fence();
+  CHECK(borrower.native() != owner.native());
+  CHECK(tether::partition<B>(2, {.device = 0, .priority = 0, .blocking = true, .threads = 1})
+            .size() == 2);
+
+  const tether::Cached<std::string> plan =
+      owner.template cached<std::string>(1, [] { return "plan"; });
+  CHECK(is_value(plan) && *plan == "plan" && plan->size() == plan.get()->size());
+  owner.keep_alive(std::make_unique<int>());
+}
+
+template <class B>
+void use_memory() {
+  const tether::PoolOptions options{tether::default_device, 8 << 20, 1 << 20, false};
+  const auto pool = tether::Pool<B>::create(options);
+  const auto instance = tether::Instance<B>::create({}, pool);
+  const tether::Workspace<B> scratch = instance.workspace(256);
+  scratch.used_on(instance);
+  scratch.attach(1);
+  CHECK(is_value(pool) && is_value(scratch) && scratch.size_bytes() == 256);
+  CHECK(scratch.template view<int>(8, 8).data() == scratch.data());
+  const tether::Allocator<int, B> allocator = instance.template allocator<int>();
+  allocator.deallocate(allocator.allocate(1), 1);
+  try {
+    instance.workspace(9 << 20);
+    CHECK(false);
+  } catch (const tether::OutOfMemory& error) {
+    const auto [asked, in_use, pending, cached] = error.bytes();
+    CHECK(asked == 9 << 20 && in_use == 256 && pending + cached <= 8 << 20);
+  }
+
+  const typename tether::Instance<B>::execution_space exec = instance.space();
+  CHECK(tether::Instance<B>::of(exec).space() == exec);
+  const Kokkos::View<int*, typename tether::MemorySpace<B>::kokkos_space> view =
+      Kokkos::View<int*, tether::MemorySpace<B>>(
+          Kokkos::view_alloc(exec, tether::MemorySpace<B>(pool), "view"), 64);
+  const tether::PinnedSpace<B> pinned(
+      tether::Pool<B>::create({.max_pending_bytes = 0, .pinned = true}));
+  pinned.deallocate(pinned.allocate(8), 8);
+  pool.release_unused();
+  const tether::PoolStats stats = pool.stats();
+  CHECK(stats.bytes_in_use >= 512 && stats.bytes_pending == 0 && stats.bytes_reserved >= 512);
+  CHECK(stats.peak_bytes_in_use + stats.peak_bytes_pending <= 2 * stats.peak_bytes_reserved);
+
+  const auto use_driver_pools = [] {
+    const auto native = tether::NativePool<B>::create(0);
+    CHECK(is_value(native) && native.ref() == tether::NativePoolRef<B>(native.native(), 0));
+    CHECK(tether::Pool<B>(native).valid() &&
+          tether::Pool<B>(tether::NativePoolRef<B>::device_default(0)).valid());
+  };
+  CHECK(refused(use_driver_pools) == std::is_same_v<B, tether::Host>);
+}
+
+void use_host() {
+  auto* const stream = tether::Host::create_stream(1);
+  int ran = 0;
+  tether::Host::launch(stream, [&] { ++ran; });
+  tether::Host::synchronize(stream);
+  tether::Host::destroy_stream(stream);
+  const tether::Pool<tether::Host> pool(
+      [](std::size_t bytes) { return std::aligned_alloc(256, bytes); },
+      [](void* data, std::size_t) { std::free(data); });
+  const tether::HostExecutionSpace exec =
+      tether::Instance<tether::Host>(
+          tether::Stream<tether::Host>::adopt(tether::Host::create_stream()), pool)
+          .space();
+  CHECK(ran == 1 && exec != tether::HostExecutionSpace());
+}
+
+void use_functions() {
+  const tether::ErrorHandler before =
+      tether::set_error_handler([](const tether::Error&) { CHECK(false); });
+  {
+    const tether::CaptureGuard guard;
+    CHECK(refused(tether::release_unused));
+  }
+  tether::collect();
+  tether::release_unused();
+  const tether::Stats stats = tether::stats();
+  CHECK(stats.live_instances + stats.live_streams + stats.live_events + stats.bytes_reserved == 0);
+  CHECK(stats.peak_instances * stats.peak_streams * stats.peak_events != 0);
+  std::ostringstream out;
+  tether::print_configuration(out << stats);
+  for (const char* text : {TETHER_VERSION_STRING, "TETHER_HELD_REPORT: print", "TETHER_CACHING: on",
+                           "TETHER_MARKS: auto"}) {
+    CHECK(out.str().find(text) != std::string::npos);
+  }
+
+  std::string order;
+  tether::push_finalize_hook(tether::Phase::streams, [&] { order += 's'; });
+  tether::push_finalize_hook(tether::Phase::workspaces, [&] { order += 'w'; });
+  tether::push_finalize_hook(tether::Phase::instances, [&] { order += 'i'; });
+  const tether::HookId id = tether::push_finalize_hook([&] { order += '!'; });
+  CHECK(tether::cancel_finalize_hook(id));
+  tether::finalize();
+  CHECK(tether::is_finalized() && order == "iws");
+  tether::set_error_handler(before);
+}
+
+static_assert(TETHER_VERSION_MAJOR == 1 && TETHER_VERSION_MINOR + TETHER_VERSION_PATCH >= 0);
+static_assert(std::is_same_v<tether::DefaultExecutionSpace, tether::Instance<>::execution_space>);
+static_assert(
+    std::is_same_v<tether::BasicMemorySpace<tether::DefaultBackend, true>, tether::PinnedSpace<>>);
+static_assert(
+    std::is_same_v<tether::BasicMemorySpace<tether::DefaultBackend, false>, tether::MemorySpace<>>);
+#ifdef TETHER_ENABLE_CUDA
+static_assert(std::regular<tether::Instance<tether::Cuda>>);
+#endif
+#ifdef TETHER_ENABLE_HIP
+static_assert(std::regular<tether::Instance<tether::Hip>>);
+#endif
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  setenv("TETHER_HELD_REPORT", "print", 1);
+  setenv("TETHER_CACHING", "on", 1);
+  setenv("TETHER_MARKS", "auto", 1);
+  const Kokkos::ScopeGuard guard(argc, argv);
+  use_streams<tether::DefaultBackend>();
+  use_memory<tether::DefaultBackend>();
+  use_host();
+  use_functions();
+  return g_failures == 0 ? 0 : 1;
+}

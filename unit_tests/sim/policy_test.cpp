@@ -1,0 +1,235 @@
+// The pool's promises: bounded memory, no false refusals, no hidden waits.
+
+#include <numeric>
+
+#include "../support/traces.hpp"
+#include "fixture.hpp"
+#include "runtime/registry.hpp"
+
+namespace tether::sim {
+namespace {
+
+/// The fences that Kokkos Tools see under one label.
+class Waits {
+ public:
+  explicit Waits(const char* label) {
+    s_label = label, s_count = 0;
+    Kokkos::Tools::Experimental::set_begin_fence_callback(
+        [](const char* seen, std::uint32_t, std::uint64_t*) {
+          s_count += s_label == seen ? 1 : 0;
+        });
+  }
+  ~Waits() { Kokkos::Tools::Experimental::set_callbacks({}); }
+  static int count() { return s_count; }
+
+ private:
+  static inline std::string_view s_label;
+  static inline int s_count = 0;
+};
+
+/// Plays a trace with work on every block. The seed also chooses Views or workspaces, the kind of
+/// memory, and whether the device is ever idle.
+template <class Check>
+void play_trace(Simulation& sim, std::string_view shape, unsigned seed, const Check& check) {
+  const bool never_idle = seed % 2 == 1;
+  const auto pool = seed % 5 == 4 ? Pool<Sim>::create({.pinned = true}) : Pool<Sim>{};
+  const std::array instances{Instance<Sim>::create({}, pool), Instance<Sim>::create({}, pool)};
+  std::array<std::pair<Workspace<Sim>, detail::Ref<detail::BlockBase>>, test::trace_slots> slots;
+  std::size_t count = 0;
+  for (const auto [slot, bytes] : test::make_trace(shape, seed)) {
+    auto& [workspace, view] = slots[slot] = {};
+    if (bytes == 0) continue;
+    const Instance<Sim>& instance = instances[slot % 2];
+    if (never_idle && sim.machine.find(nullptr, 0)->queue.empty()) sim.keep_busy();
+    if ((seed / 2 + (seed % 8 < 4 ? 0 : slot)) % 2 == 0) {
+      view = Simulation::view(instance, bytes);
+    } else {
+      workspace = instance.workspace(bytes);
+    }
+    sim.launch(instance, Range::of(view ? view->data() : workspace.data(), bytes));
+    check();
+    if (++count % 4 == 0) sim.machine.finish(sim.machine.all_work(0));
+  }
+}
+
+TEST(Model, ReservedMemoryStaysWithinItsBound) {
+  for (const std::string_view shape : test::trace_shapes) {
+    for (unsigned seed = 0; seed < 16; ++seed) {
+      Simulation sim;
+      sim.machine.capacity = 80 * GiB;
+      std::size_t peak = 0;
+      play_trace(sim, shape, seed, [&] {
+        // Unlike stats(), these count a dropped workspace that its stream keeps, in flight.
+        const detail::Process& counts = detail::Registry::current().process();
+        peak = std::max(peak, counts.taken.now() + counts.pending.now());
+        if (testing::Test::HasFailure()) return;
+        EXPECT_LE(stats().bytes_reserved, (peak * 3 / 2) + (256 * MiB))
+            << shape << ", seed " << seed;
+      });
+    }
+  }
+}
+
+TEST(Model, NothingIsRefusedThatTheDeviceHasRoomFor) {
+  for (const std::string_view shape : test::trace_shapes) {
+    for (unsigned seed = 0; seed < 16; ++seed) {
+      std::array<std::size_t, test::trace_slots> held{};
+      std::size_t most = 0;
+      for (const auto [slot, bytes] : test::make_trace(shape, seed)) {
+        held[slot] = (bytes + 2 * MiB - 1) / (2 * MiB) * (2 * MiB);  // as the driver rounds
+        most = std::max(most, std::accumulate(held.begin(), held.end(), std::size_t{0}));
+      }
+      Simulation sim;
+      sim.machine.capacity = most + (most / 15);  // large slabs may have a sixteenth as slack
+      EXPECT_NO_THROW(play_trace(sim, shape, seed, [] {})) << shape << ", seed " << seed;
+    }
+  }
+}
+
+class Policy : public SimTest {
+ protected:
+  Policy() { machine.capacity = 80 * GiB; }
+
+  void temporary(const Instance<Sim>& instance, std::size_t bytes) {
+    launch(instance, Range::of(view(instance, bytes)->data(), bytes));
+  }
+};
+
+TEST_F(Policy, AGrowingTemporaryWaitsOnceForEachFifthOfGrowth) {
+  const auto instance = Instance<Sim>::create();
+  const Waits waits("Tether::return_slabs");
+  double bytes = 256 * MiB;
+  for (int step = 0; step < 280; ++step, bytes *= 1.01) {
+    const Points earlier = machine.all_work(0);
+    keep_busy();
+    machine.finish(earlier);
+    temporary(instance, static_cast<std::size_t>(bytes));
+    instance.fence();
+  }
+  EXPECT_LE(stats().peak_bytes_reserved,
+            (1.5 * static_cast<double>(stats().peak_bytes_in_use + stats().peak_bytes_pending)) +
+                (256 * MiB));
+  EXPECT_GT(Waits::count(), 0);
+  EXPECT_LE(Waits::count(), std::log(bytes / (256 * MiB)) / std::log(1.2));
+}
+
+TEST_F(Policy, ASteadyLoopEndsItsDriverCalls) {
+  const auto instance = Instance<Sim>::create();
+  const auto round = [&] {
+    for (const std::size_t size : {900, 100, 500, 30, 700}) {
+      std::vector<detail::Ref<detail::BlockBase>> phase(900 / size);
+      for (auto& block : phase) block = view(instance, size * MiB);
+      phase.clear();
+      instance.fence();
+    }
+  };
+  for (int i = 0; i < 4; ++i) round();
+  const long before = Ledger::current.slab_calls;
+  for (int i = 0; i < 10; ++i) round();
+  EXPECT_EQ(Ledger::current.slab_calls, before);
+  EXPECT_LE(stats().peak_bytes_reserved, (1350 + 256) * MiB);
+}
+
+TEST_F(Policy, OnADriverPoolGrowthNeverWaits) {
+  const auto instance = Instance<Sim>::create({}, Pool<Sim>(NativePool<Sim>::create()));
+  const Point busy = keep_busy();
+  busy.stream->endless = true;
+  double bytes = 256 * MiB;
+  for (int step = 0; step < 140; ++step, bytes *= 1.01) {
+    launch(instance, instance.workspace(static_cast<std::size_t>(bytes)));
+    instance.fence();
+  }
+  EXPECT_FALSE(busy.done());
+  EXPECT_LE(stats().peak_bytes_reserved, (1.5 * bytes) + (256 * MiB));
+}
+
+TEST_F(Policy, ASmallBlockKeepsNoLargeSlab) {
+  const auto instance = Instance<Sim>::create();
+  view(instance, 15 * GiB);
+  instance.fence();
+  const std::array held{view(instance, KiB), view(instance, 4 * MiB)};
+  release_unused();
+  EXPECT_EQ(stats().bytes_reserved, 6 * MiB);
+}
+
+TEST_F(Policy, UnusedMemoryAboveMaxCachedBytesGoesBackUnlessSlabsAreKept) {
+  const auto reserved_after = [&](const Pool<Sim>& pool, std::size_t bytes) {
+    const auto instance = Instance<Sim>::create({}, pool);
+    temporary(instance, bytes);
+    instance.workspace(bytes);
+    instance.fence();
+    instance.fence();
+    return instance.pool().stats().bytes_reserved;
+  };
+  EXPECT_EQ(reserved_after({}, 30 * GiB), 0U);
+  EXPECT_GE(reserved_after({}, GiB), GiB);
+  EXPECT_EQ(reserved_after(Pool<Sim>::create({.max_cached_bytes = MiB}), GiB), 0U);
+  EXPECT_GE(reserved_after(Pool<Sim>::create({.max_cached_bytes = MiB, .keep_slabs = true}), GiB),
+            GiB);
+}
+
+TEST_F(Policy, CachedMemoryMakesRoomForNativeObjects) {
+  machine.capacity = GiB;
+  const auto instance = Instance<Sim>::create({}, Pool<Sim>::create({.keep_slabs = true}));
+  view(instance, GiB);
+  EXPECT_EQ(partition<Sim>(8).size(), 8U);
+}
+
+TEST_F(Policy, TheCapStopsAHostThatRunsAheadOfItsOwnWork) {
+  const auto instance = Instance<Sim>::create();
+  for (int step = 0; step < 200; ++step) temporary(instance, 32 * MiB);
+  EXPECT_LE(stats().peak_bytes_reserved, 320 * MiB);
+}
+
+TEST_F(Policy, TheDefaultCapGivesWayToUnrelatedWorkUpToAQuarterOfTheDevice) {
+  const auto instance = Instance<Sim>::create();
+  const Point busy = keep_busy();
+  busy.stream->endless = true;
+  for (int step = 0; step < 20; ++step) temporary(instance, GiB);
+  EXPECT_FALSE(busy.done());
+  busy.stream->endless = false;
+  temporary(instance, GiB);
+  EXPECT_EQ(stats().peak_bytes_reserved, 20 * GiB);
+}
+
+TEST_F(Policy, AWaitThatLooksLikeAHangIsReportedWithItsCause) {
+  const auto instance = Instance<Sim>::create({}, Pool<Sim>::create({.max_pending_bytes = MiB}));
+  const Point busy = keep_busy();
+  busy.stream->endless = true;
+  std::string heard;
+  set_error_handler(
+      [&](const Error& error) { heard = error.what(), busy.stream->endless = false; });
+  for (int step = 0; step < 2; ++step) temporary(instance, MiB);
+  EXPECT_MENTIONS(heard, "still waiting after 5 s: Tether::wait_at_cap");
+  EXPECT_MENTIONS(heard, "OrderedSpace");
+}
+
+TEST_F(Policy, UnderAGuardTheCapHoldsWhereItCanAndTheErrorNamesTheGuard) {
+  machine.capacity = 4 * GiB;
+  const auto instance = Instance<Sim>::create();
+  const CaptureGuard guard;
+  for (int step = 0; step < 100; ++step) {
+    const auto data = instance.workspace(256 * MiB);
+    data.used_on(instance);
+    launch(instance, data);
+  }
+  EXPECT_EQ(stats().peak_bytes_reserved, 256 * MiB);
+  EXPECT_ERROR(while (true) temporary(instance, 256 * MiB), "CaptureGuard");
+}
+
+TEST(PoolSettings, ShapeTheDefaultPools) {
+  Simulation sim(
+      {.max_bytes = {{50, true}}, .max_pending_bytes = {{256 * MiB}}, .driver_upstream = true});
+  sim.machine.capacity = 8 * GiB;
+  const auto instance = Instance<Sim>::create();
+  EXPECT_ERROR(instance.workspace(5 * GiB), "max_bytes");
+  for (int step = 0; step < 4; ++step) {
+    sim.keep_busy();
+    Simulation::view(instance, 256 * MiB);
+  }
+  EXPECT_EQ(stats().peak_bytes_reserved, 256 * MiB);
+  EXPECT_EQ(sim.machine.slabs(nullptr), 0U);  // all are the driver pool's
+}
+
+}  // namespace
+}  // namespace tether::sim
