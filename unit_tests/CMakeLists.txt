@@ -38,6 +38,12 @@ target_link_libraries(sim_tests PRIVATE tether_drop_in_logic)
 add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests)
 set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)
 
+if(Kokkos_ENABLE_OPENMP)
+  add_test(NAME kokkos_tests_with_bound_threads COMMAND kokkos_tests --gtest_filter=Host*)
+  set_tests_properties(kokkos_tests_with_bound_threads PROPERTIES ENVIRONMENT
+                       "OMP_PROC_BIND=spread;OMP_PLACES=threads")
+endif()
+
 add_executable(released_names released_names.cpp)
 target_link_libraries(released_names PRIVATE Tether::tether)
 add_test(NAME released_names COMMAND released_names)

@@ -1,5 +1,6 @@
 // The parts of Kokkos that choose their way by the execution space.
 
+#include <Kokkos_Graph.hpp>
 #include <Kokkos_Random.hpp>
 #include <Kokkos_ScatterView.hpp>
 #include <Kokkos_Sort.hpp>
@@ -26,6 +27,74 @@ TEST_F(HostAlgorithms, ScatterViewSums) {
   scatter_ones(Instance<Host>::create().space(), bins);
   EXPECT_EQ(bins(1), 5);
 }
+
+template <class Contribution>
+std::int64_t scatter_with_duplicates() {
+  namespace kx = Kokkos::Experimental;
+  Longs bins("bins", 2);
+  auto first = kx::create_scatter_view<kx::ScatterSum, kx::ScatterDuplicated, Contribution>(bins);
+  auto second = kx::create_scatter_view<kx::ScatterSum, kx::ScatterDuplicated, Contribution>(bins);
+  for (const auto& instance : partition<Host>(4)) {
+    Kokkos::parallel_for(Range(instance.space(), 0, 1000), [=](int i) {
+      const auto held = first.access();
+      second.access()(i % 2) += 1;
+      held(i % 2) += 1;
+    });
+  }
+  Kokkos::fence();
+  kx::contribute(bins, first);
+  kx::contribute(bins, second);
+  return bins(1);
+}
+
+TEST_F(HostAlgorithms, DuplicatedScatterViewsSumOverInstances) {
+  EXPECT_EQ(scatter_with_duplicates<Kokkos::Experimental::ScatterNonAtomic>(), 4000);
+  EXPECT_EQ(scatter_with_duplicates<Kokkos::Experimental::ScatterAtomic>(), 4000);
+}
+
+TEST_F(HostAlgorithms, NoTwoInstancesHoldOneToken) {
+  const Kokkos::Experimental::UniqueToken<HostExecutionSpace> tokens(2);
+  std::array<int, 2> uses{};
+  for (const auto& instance : partition<Host>(4)) {
+    Kokkos::parallel_for(Range(instance.space(), 0, 200), [tokens, &uses](int) {
+      const int token = tokens.acquire();
+      const int before = uses.at(token);
+      std::this_thread::yield();
+      uses.at(token) = before + 1;
+      tokens.release(token);
+    });
+  }
+  Kokkos::fence();
+  EXPECT_EQ(uses[0] + uses[1], 800);
+}
+
+TEST_F(HostAlgorithms, AWorkGraphRunsInItsOrder) {
+  using Policy = Kokkos::WorkGraphPolicy<std::int32_t, HostExecutionSpace>;
+  Policy::graph_type chain;  // each item comes before the one below it
+  chain.row_map = decltype(chain.row_map)("rows", 5);
+  chain.entries = decltype(chain.entries)("entries", 3);
+  for (int i = 0; i < 3; ++i) chain.row_map(i + 2) = i + 1, chain.entries(i) = i;
+  std::vector<int> order;
+  Kokkos::parallel_for(Policy(chain), [&](std::int32_t item) { order.push_back(item); });
+  EXPECT_EQ(order, (std::vector{3, 2, 1, 0}));
+}
+
+#if KOKKOS_VERSION >= 40000
+TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
+  const auto exec = Instance<Host>::create().space();
+  const Kokkos::View<std::int64_t, MemorySpace<Host>> total("total");
+  auto graph = Kokkos::Experimental::create_graph(exec, [&](auto root) {
+    const Longs counts("counts", 4);
+    root.then_parallel_for(Range(0, 4), [=](int i) { ++counts(i); })
+        .then_parallel_reduce(Range(0, 4), [=](int i, std::int64_t& sum) { sum += counts(i); }, total);
+  });
+  for (int round = 0; round < 3; ++round) {
+    graph.submit();
+    release_unused();
+  }
+  EXPECT_EQ(total(), 12);
+}
+#endif
 
 TEST_F(HostAlgorithms, ARandomPoolServesInstancesInTurn) {
   const Kokkos::Random_XorShift64_Pool<HostExecutionSpace> pool(1);

@@ -201,6 +201,59 @@ TEST_F(HostSpace, PartitionSpaceGivesIndependentQueues) {
   EXPECT_EQ(Kokkos::Experimental::partition_space(exec, std::vector{1.0, 2.0, 3.0}).size(), 3U);
 }
 
+TEST_F(HostSpace, AFenceRunsKernelsInOrderButNeverACallback) {
+  const auto single = Instance<Host>::create();
+  std::vector<int> order;
+  for (int round = 0; round < 200; ++round) {
+    std::thread::id ran;
+    Kokkos::parallel_for(Range(single.space(), 0, 1), [&, round](int) { order.push_back(round); });
+    if (round % 3 == 0) Host::launch(single.native(), [&] { ran = std::this_thread::get_id(); });
+    if (round % 3 != 1) single.space().fence();
+    EXPECT_NE(ran, std::this_thread::get_id());
+  }
+  single.fence();
+  EXPECT_TRUE(order.size() == 200 && std::ranges::is_sorted(order));
+}
+
+TEST_F(HostSpace, ATeamMemberNamesItsSpaceAndKokkosOwnStillServes) {
+  using Teams = Kokkos::TeamPolicy<Exec>;
+  static_assert(std::is_same_v<Teams::member_type::execution_space, Exec>);
+  using Stock = Kokkos::TeamPolicy<detail::kokkos::KernelSpace>::member_type;
+  int ranks = 0;
+  Kokkos::parallel_reduce(Teams(exec, 5, 1), [](const Stock& team, int& sum) { sum += team.league_rank(); }, ranks);
+  EXPECT_EQ(ranks, 10);
+}
+
+#ifdef _OPENMP
+TEST_F(HostSpace, ServesCallsFromInsideAParallelRegion) {
+  using Teams = Kokkos::TeamPolicy<Exec>;
+  std::atomic<int> total{0};
+#pragma omp parallel num_threads(2)
+  {
+    for (const Exec& own : {Instance<Host>::create().space(), Instance<Host>::create({.threads = 3}).space(), Exec()}) {
+      int teams = 0;
+      Kokkos::parallel_for(Range(own, 0, 1), [&](int) { ++total; });
+      Kokkos::parallel_reduce(Teams(own, 1, own.concurrency()), [](const Teams::member_type& team, int& sum) { sum += team.team_rank() == 0 ? 1 : 0; }, teams);
+      total += teams;
+    }
+    release_unused();
+  }
+  EXPECT_EQ(total, 12);
+}
+
+// Run with OMP_PROC_BIND too.
+TEST_F(HostSpace, WorkersAreNotBoundToTheCoreOfTheirParent) {
+  if (omp_get_num_places() < 2) GTEST_SKIP() << "OpenMP binds no threads";
+  int least = 0;
+  Kokkos::parallel_reduce(Range(exec, 0, 1000), [](int, int& cores) {
+    cpu_set_t set;
+    sched_getaffinity(0, sizeof set, &set);
+    cores = std::min(cores, CPU_COUNT(&set));
+  }, Kokkos::Min<int>(least));
+  EXPECT_GE(least, omp_get_num_places());
+}
+#endif
+
 TEST_F(HostSpace, ADeadNativeStreamIsNamed) {
   const auto native = Host::create_stream();
   Host::destroy_stream(native);

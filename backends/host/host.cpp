@@ -7,7 +7,9 @@
 #include <tether/instance.hpp>
 #include <utility>
 
+#include "base/tuning.hpp"
 #include "kernel_spaces.hpp"
+#include "openmp.hpp"
 #include "queues.hpp"
 
 namespace tether {
@@ -32,26 +34,29 @@ void Host::synchronize(Queue* stream) {
 namespace detail {
 
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
-  if (queue == nullptr) return task->run();
-  queue->submit(std::move(task));
-  queue->reap(false);
+  if (queue == nullptr) return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
+  if (queue->submit(std::move(task)) % tuning::host_launches_per_reap == 0) queue->reap(false);
 }
 
 void synchronize(Queue* queue, bool may_throw) {
   if (queue == nullptr || Queue::on_worker()) return;
-  queue->wait(queue->submitted());
+  const std::uint64_t count = queue->submitted();
+  queue->help(count);
+  queue->wait(count);
   if (!may_throw) return;
   queue->rethrow();
   queue->reap(false);  // last, since a destructor may end the queue
 }
 
-kokkos::KernelSpace kernel_space(Queue* queue) {
-  return queue != nullptr ? host::KernelSpaces::get().of(*queue) : kokkos::KernelSpace();
+const kokkos::KernelSpace& kernel_space(Queue& queue) {
+  return host::KernelSpaces::get().of(queue);
 }
 
 int thread_count(const Queue* queue) {
+  if (queue != nullptr) return queue->threads();
   // NOLINTNEXTLINE(readability-static-accessed-through-instance): static in some Kokkos versions
-  return queue != nullptr ? queue->threads() : kokkos::KernelSpace().concurrency();
+  static const int threads = host::outside_openmp([] { return kokkos::KernelSpace().concurrency(); });
+  return threads;
 }
 
 std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
@@ -74,7 +79,7 @@ void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t by
   if (bytes == 0) return;
   submit(queue, make_task([=] {
            from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes);
-         }));
+         }, /*kernel=*/queue != nullptr));
 }
 
 }  // namespace detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "openmp.hpp"
+
 namespace tether::host {
 
 KernelSpaces& KernelSpaces::get() {
@@ -35,9 +37,10 @@ void KernelSpaces::give_back(Queue& queue) {
 }
 
 void KernelSpaces::trim() {
-  std::vector<std::unique_ptr<Loan>> spares;  // outlives the lock
-  const std::lock_guard lock(m_mutex);
-  spares.swap(m_spares);
+  std::unique_lock lock(m_mutex);
+  auto spares = std::exchange(m_spares, {});
+  lock.unlock();
+  if (!spares.empty()) outside_openmp([&] { spares.clear(); });
 }
 
 }  // namespace tether::host

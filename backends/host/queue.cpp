@@ -1,14 +1,20 @@
 #include "queue.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <array>
 #include <utility>
 
 #include "base/tuning.hpp"
+#include "openmp.hpp"
 #include "queues.hpp"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): weak, so that it also sees a user's sanitizer
+extern "C" [[gnu::weak]] void __tsan_init();
 
 namespace tether::host {
 namespace {
+
+namespace tuning = detail::tuning;
 
 std::atomic<std::uint64_t> g_last_id{0};
 thread_local bool t_on_worker = false;
@@ -20,18 +26,9 @@ std::weak_ptr<void> this_thread_token() {
     std::shared_ptr<void> life = std::make_shared<char>();
     ~Token() { ended = true; }
   };
-  if (ended || Queues::counts_are_atomic()) return {};
+  if (Queues::counts_are_atomic() || ended) return {};
   thread_local const Token token;
   return token.life;
-}
-
-template <class Done>
-bool spin_until(const Done& done) {
-  for (int turn = 0; turn < detail::tuning::host_yields_before_sleep; ++turn) {
-    if (done()) return true;
-    std::this_thread::yield();
-  }
-  return false;
 }
 
 }  // namespace
@@ -44,76 +41,146 @@ void Queue::activate() {
   if (!std::exchange(m_active, true)) Queues::get().activate(shared_from_this());
 }
 
-void Queue::submit(std::unique_ptr<detail::HostTask> task) {
-  std::unique_lock lock(m_mutex);
-  if (!on_worker() && m_waiting.size() >= detail::tuning::host_queue_depth) {
-    m_progress.wait(lock, [&] { return m_waiting.size() <= detail::tuning::host_queue_depth / 2; });
+std::uint64_t Queue::submit(std::unique_ptr<detail::HostTask> task) {
+  const std::uint64_t before = m_submitted.load(std::memory_order_relaxed);
+  // The first test spares a look at the runner's cache line.
+  if (before - m_reaped.load(std::memory_order_relaxed) >= tuning::host_queue_depth && !on_worker() &&
+      before >= tuning::host_queue_depth && !reached(before - tuning::host_queue_depth + 1)) {
+    wait(before - (tuning::host_queue_depth / 2));
   }
+  std::unique_lock lock(m_mutex);
   m_progress.wait(lock, [&] { return !m_stopping; });
   if (!m_worker.joinable()) m_worker = std::thread([this] { work(); });
-  m_waiting.push_back({std::move(task), this_thread_token()});
-  ++m_submitted;
+  m_entries.push_back({std::move(task), this_thread_token()});
+  const std::uint64_t count = m_submitted.load(std::memory_order_relaxed) + 1;
+  m_submitted.store(count, std::memory_order_release);
   activate();
+  const bool wake = std::exchange(m_worker_sleeps, false);
   lock.unlock();
-  m_work.notify_one();
+  if (wake) m_work.notify_one();
+  return count;
+}
+
+/// Returns when work has lain untouched for a moment, in which its launcher may come to wait for
+/// it, or when nothing has happened for long enough to sleep.
+void Queue::linger() const {
+  std::uint64_t seen = UINT64_MAX;
+  for (int quiet = 0; quiet < tuning::host_yields_before_sleep && !m_stopping && !m_closed; quiet += tuning::host_yields_between_looks) {
+    const std::uint64_t completed = m_completed.load();
+    const std::uint64_t state = (2 * completed) + (completed < submitted() ? 1 : 0);
+    if (std::exchange(seen, state) != state) {
+      quiet = 0;
+    } else if (state % 2 == 1) {
+      return;
+    }
+    for (int turn = 0; turn < tuning::host_yields_between_looks; ++turn) std::this_thread::yield();
+  }
 }
 
 void Queue::work() {
   t_on_worker = true;
+  leave_openmp_place(m_threads);
   while (true) {
-    spin_until([&] { return !idle(); });
+    linger();
     std::unique_lock lock(m_mutex);
-    m_work.wait(lock, [&] { return !m_waiting.empty() || m_stopping || m_closed; });
-    if (m_waiting.empty()) return;
-    Entry entry = std::move(m_waiting.front());
-    m_waiting.pop_front();
-    lock.unlock();
-    std::exception_ptr error;
-    try {
-      entry.task->run();
-    } catch (...) {
-      error = std::current_exception();
+    while (m_running || idle()) {
+      if (idle() && (m_stopping || m_closed)) return;
+      m_worker_sleeps = true;
+      m_work.wait(lock);
+      lock.unlock();
+      linger();
+      lock.lock();
     }
-    lock.lock();
-    if (!m_error) m_error.swap(error);
-    m_finished.push_back(std::move(entry));
-    m_has_finished = true;
-    ++m_completed;
-    lock.unlock();
-    m_progress.notify_all();
+    run(lock, submitted(), false);
   }
 }
 
-void Queue::wait(std::uint64_t count) {
-  if (spin_until([&] { return reached(count); })) return;
+/// The lock is held on entry and on return, but not while tasks run.
+void Queue::run(std::unique_lock<std::mutex>& lock, std::uint64_t count, bool only_kernels) {
+  std::uint64_t completed = m_completed.load();
+  m_batch.clear();
+  auto entry = m_entries.end() - static_cast<std::ptrdiff_t>(submitted() - completed);
+  for (; completed + m_batch.size() < count && (!only_kernels || entry->task->is_kernel()); ++entry) {
+    m_batch.push_back(entry->task.get());
+  }
+  m_running = true;
+  lock.unlock();
+  for (detail::HostTask* task : m_batch) {
+    try {
+      task->run();
+    } catch (...) {
+      const std::lock_guard guard(m_mutex);
+      if (!m_has_error.exchange(true)) m_error = std::current_exception();
+    }
+    m_completed = ++completed;
+    if (completed < m_awaited.load()) continue;
+    const std::lock_guard guard(m_mutex);
+    m_awaited = UINT64_MAX;
+    m_progress.notify_all();
+  }
+  lock.lock();
+  m_running = false;
+}
+
+void Queue::help(std::uint64_t count) {
+  // ThreadSanitizer finds a missing fence only between kernels that two threads have run.
+  if (reached(count) || m_threads != 1 || on_worker() || &__tsan_init != nullptr || in_openmp_region()) return;
   std::unique_lock lock(m_mutex);
-  m_progress.wait(lock, [&] { return reached(count); });
+  if (m_running) return;
+  t_on_worker = true;
+  run(lock, count, true);
+  t_on_worker = false;
+  if ((!idle() || m_stopping || m_closed) && std::exchange(m_worker_sleeps, false)) m_work.notify_one();
+}
+
+void Queue::wait(std::uint64_t count) {
+  for (int turn = 0; turn < tuning::host_yields_before_sleep; ++turn) {
+    if (reached(count)) return;
+    std::this_thread::yield();
+  }
+  std::unique_lock lock(m_mutex);
+  m_progress.wait(lock, [&] {
+    m_awaited = std::min(m_awaited.load(), count);
+    return reached(count);
+  });
 }
 
 void Queue::rethrow() {
+  if (!m_has_error.load()) return;
   std::unique_lock lock(m_mutex);
+  m_has_error = false;
   const std::exception_ptr error = std::exchange(m_error, nullptr);
   lock.unlock();
   if (error) std::rethrow_exception(error);
 }
 
 void Queue::reap(bool of_all_threads) {
-  if (on_worker() || !m_has_finished.load()) return;
-  std::vector<Entry> tasks;  // outlives the lock: their destructors are user code
-  const std::shared_ptr<void> self = this_thread_token().lock();
-  const std::lock_guard lock(m_mutex);
-  const auto first = std::partition(m_finished.begin(), m_finished.end(), [&](const Entry& entry) {
-    return !of_all_threads && !entry.submitter.expired() && entry.submitter.lock() != self;
-  });
-  tasks.assign(std::make_move_iterator(first), std::make_move_iterator(m_finished.end()));
-  m_finished.erase(first, m_finished.end());
-  m_has_finished = !m_finished.empty();
+  if (on_worker()) return;
+  for (bool more = true; more && m_reaped.load() < m_completed.load();) {
+    // They outlive the lock: their destructors are user code.
+    std::array<std::unique_ptr<detail::HostTask>, tuning::host_launches_per_reap> tasks;
+    const std::shared_ptr<void> self = this_thread_token().lock();
+    const std::lock_guard lock(m_mutex);
+    const std::uint64_t finished = m_completed.load() - m_reaped.load();
+    std::size_t taken = 0;
+    for (std::size_t left = 0; left + taken < finished && taken < tasks.size();) {
+      const auto entry = m_entries.begin() + static_cast<std::ptrdiff_t>(left);
+      if (!of_all_threads && !entry->submitter.expired() && entry->submitter.lock() != self) {
+        ++left;
+        continue;
+      }
+      tasks[taken++] = std::move(entry->task);
+      left == 0 ? m_entries.pop_front() : void(m_entries.erase(entry));
+    }
+    m_reaped.store(m_reaped.load() + taken, std::memory_order_release);
+    more = taken == tasks.size();
+  }
 }
 
 bool Queue::rest() {
   const std::lock_guard lock(m_mutex);
   // An exception keeps an open queue active, so that Kokkos::fence() finds it.
-  if (!m_active || !idle() || !m_finished.empty() || (m_error && !m_closed)) return false;
+  if (!m_active || !m_entries.empty() || (m_error && !m_closed)) return false;
   m_active = false;
   Queues::get().deactivate(*this);
   return m_closed;

@@ -13,20 +13,24 @@
 
 namespace tether::host {
 
-/// An in-order queue of tasks. Its worker starts with the first task, and only runs them:
-/// users' threads destroy them, in reap().
+/// An in-order queue of tasks. Its worker starts with the first task, and only runs them: users'
+/// threads destroy them, in reap(). A caller that would wait may run them in the worker's place.
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
   explicit Queue(int threads) noexcept;
 
   std::uint64_t id() const noexcept { return m_id; }
   int threads() const noexcept { return m_threads; }
+  /// Whether this thread is running a queue's task.
   static bool on_worker() noexcept;
 
-  void submit(std::unique_ptr<detail::HostTask> task);
+  /// Returns the number of tasks submitted so far.
+  std::uint64_t submit(std::unique_ptr<detail::HostTask> task);
   std::uint64_t submitted() const noexcept { return m_submitted.load(); }
   bool reached(std::uint64_t count) const noexcept { return m_completed.load() >= count; }
   bool idle() const noexcept { return reached(submitted()); }
+  /// Runs the kernels up to `count` on this thread, as far as it may and the worker has not begun.
+  void help(std::uint64_t count);
   void wait(std::uint64_t count);
   /// Throws the first exception since the last call, if there was one.
   void rethrow();
@@ -54,24 +58,32 @@ class Queue : public std::enable_shared_from_this<Queue> {
   };
 
   void work();
+  void linger() const;
+  void run(std::unique_lock<std::mutex>& lock, std::uint64_t count, bool only_kernels);
   void activate();
 
   std::uint64_t m_id;
   int m_threads;
-  std::atomic<std::uint64_t> m_submitted{0};
-  std::atomic<std::uint64_t> m_completed{0};
-  std::atomic<bool> m_has_finished{false};
 
   std::mutex m_mutex;
   std::condition_variable m_work;
   std::condition_variable m_progress;
-  std::deque<Entry> m_waiting;
-  std::vector<Entry> m_finished;
+  std::deque<Entry> m_entries;  // finished ones first
+  std::atomic<std::uint64_t> m_submitted{0};
+  std::atomic<std::uint64_t> m_reaped{0};
   std::exception_ptr m_error;
+  std::atomic<bool> m_has_error{false};
   std::thread m_worker;
+  bool m_running = false;
+  bool m_worker_sleeps = false;
   bool m_active = false;
-  bool m_closed = false;
-  bool m_stopping = false;
+  std::atomic<bool> m_closed{false};
+  std::atomic<bool> m_stopping{false};
+
+  // These are the runner's, apart from what a launch writes.
+  alignas(64) std::atomic<std::uint64_t> m_completed{0};
+  std::atomic<std::uint64_t> m_awaited{UINT64_MAX};  // the least count that a thread sleeps for
+  std::vector<detail::HostTask*> m_batch;
 };
 
 }  // namespace tether::host

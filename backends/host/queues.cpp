@@ -35,7 +35,7 @@ Queues& Queues::get() {
 bool Queues::counts_are_atomic() noexcept { return detail::kokkos::has_atomic_counts; }
 
 Queue* Queues::create(int threads) {
-  constexpr int most = detail::kokkos::has_host_threads ? 512 : 1;  // Kokkos::OpenMP's limit
+  constexpr int most = detail::kokkos::has_host_threads ? detail::kokkos::most_host_threads : 1;
   if (threads < 1 || threads > most) {
     detail::fail("tether::Host::create_stream",
                  "a stream cannot have " + std::to_string(threads) + " threads. " +

@@ -102,6 +102,14 @@ inline constexpr auto report_wait_after = 5s;
 inline constexpr std::size_t host_queue_depth = 4096;
 /// Sleeping and waking cost several microseconds, more than many kernels take.
 inline constexpr int host_yields_before_sleep = 100;
+/// A worker that looks more often slows the launches, and takes work from a caller about to wait.
+inline constexpr int host_yields_between_looks = 4;
+/// Finished tasks hold Views, but looking for them costs more than a launch.
+inline constexpr std::size_t host_launches_per_reap = 16;
+/// A default pool's cap on the host is this many temporaries, so that they stay in the processor's
+/// cache, but at least what most processors' last level holds.
+inline constexpr std::size_t host_temporaries_in_flight = 8;
+inline constexpr std::size_t least_host_cap = 16 * MiB;
 /// The queue's depth bounds smaller Views that kernels hold; larger ones count at the cap.
 inline constexpr std::size_t least_counted_host_view = 64 * KiB;
 

@@ -72,10 +72,16 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
          "Tether cannot wait or trim during a graph capture. Call release_unused() before it");
 }
 
+std::size_t PoolState::cap_for(std::size_t size) const noexcept {
+  const std::size_t cap = m_options.max_pending_bytes;
+  if (m_cap_is_set || !m_context.devices.driver.traits().host_memory || !is_default()) return cap;
+  return std::clamp(size * tuning::host_temporaries_in_flight, tuning::least_host_cap, cap);
+}
+
 /// The cap stops a host that runs ahead of its own work. A default pool's gives way where the
 /// wait would be for the work of others.
 bool PoolState::must_wait(const Request& request, std::size_t size) {
-  const std::size_t cap = m_options.max_pending_bytes;
+  const std::size_t cap = cap_for(size);
   const std::size_t pending = m_pending_by_size->total();
   if (m_cap_is_set || !is_default()) return pending >= std::max<std::size_t>(cap, 1);
   const std::size_t would_serve = m_pending_by_size->near(size);
@@ -94,7 +100,7 @@ bool PoolState::must_wait(const Request& request, std::size_t size) {
 }
 
 Block* PoolState::wait_at_cap(const Request& request, std::size_t size) {
-  if (m_pending_by_size->total() < m_options.max_pending_bytes) return nullptr;
+  if (m_pending_by_size->total() < cap_for(size)) return nullptr;
   Wait wait(m_context.devices, m_context.collector, "Tether::wait_at_cap",
             "dropped memory is reused only after all earlier work, and some of that has not "
             "ended. Take temporaries from OrderedSpace, or raise max_pending_bytes");

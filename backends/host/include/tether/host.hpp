@@ -66,6 +66,7 @@ struct Host {
 #include <tether/host/copy.hpp>
 #include <tether/host/dispatch.hpp>
 #include <tether/host/partition.hpp>
+#include <tether/host/unique_token.hpp>
 #if KOKKOS_VERSION >= 40000
 #include <tether/host/ordered_views.hpp>
 #else

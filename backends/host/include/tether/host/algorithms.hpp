@@ -10,7 +10,9 @@
 
 namespace Kokkos::Experimental {
 struct ScatterNonDuplicated;
+struct ScatterDuplicated;
 struct ScatterAtomic;
+struct ScatterNonAtomic;
 }  // namespace Kokkos::Experimental
 
 namespace Kokkos::Impl::Experimental {
@@ -20,7 +22,7 @@ struct DefaultDuplication;
 template <class Space, class Duplication>
 struct DefaultContribution;
 
-// Duplicates would need a UniqueToken.
+// Each access to duplicates takes a lock, which costs more than an atomic.
 template <>
 struct DefaultDuplication<tether::HostExecutionSpace> {
   using type = Kokkos::Experimental::ScatterNonDuplicated;
@@ -28,6 +30,10 @@ struct DefaultDuplication<tether::HostExecutionSpace> {
 template <>
 struct DefaultContribution<tether::HostExecutionSpace, Kokkos::Experimental::ScatterNonDuplicated> {
   using type = Kokkos::Experimental::ScatterAtomic;
+};
+template <>
+struct DefaultContribution<tether::HostExecutionSpace, Kokkos::Experimental::ScatterDuplicated> {
+  using type = Kokkos::Experimental::ScatterNonAtomic;
 };
 
 }  // namespace Kokkos::Impl::Experimental

@@ -8,28 +8,75 @@
 
 namespace tether::detail::kokkos {
 
-template <class Functor>
-using Guarded = std::conditional_t<needs_catching<Functor>, Catching<Functor>, Functor>;
+template <class Build, class Policy>
+using LaunchOf = QueuedLaunch<Build, Policy::is_graph_kernel::value>;
+
+template <class Functor, class Policy>
+struct BuildFor {
+  auto operator()(const KernelSpace& space, FirstError* error) const {
+    return Kokkos::Impl::ParallelFor<Guarded<Functor>, typename Shape<Policy>::Inner, KernelSpace>({functor, error}, shape.on(space));
+  }
+
+  Functor functor;
+  Shape<Policy> shape;
+};
 
 #if KOKKOS_VERSION >= 40000
-template <class Functor, class Value>
-struct ScanValue {
-  using type = Value;
-};
-template <class Functor, class Value>
-  requires requires { typename Functor::value_type; }
-struct ScanValue<Functor, Value> {
-  using type = typename Functor::value_type;  // perhaps an array
+template <class Combined, class Policy>
+struct BuildReduce {
+  using Reducer = typename Combined::reducer_type;
+  using Inner = Kokkos::Impl::CombinedFunctorReducer<Guarded<typename Combined::functor_type>, Reducer>;
+  using Value = typename Reducer::value_type;
+
+  auto operator()(const KernelSpace& space, FirstError* error) const {
+    return Kokkos::Impl::ParallelReduce<Inner, typename Shape<Policy>::Inner, KernelSpace>(
+        Inner({combined.get_functor(), error}, combined.get_reducer()), shape.on(space),
+        Kokkos::View<Value, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>(result));
+  }
+
+  Combined combined;
+  Shape<Policy> shape;
+  Value* result;
+  Kokkos::Impl::SharedAllocationTracker result_holder;
 };
 
+/// Kokkos looks on a scan's functor for how to start and join values.
 template <class Functor, class Policy, class Total>
-using GuardedScan = std::conditional_t<
-    needs_catching<Functor>,
-    CatchingScan<Functor,
-                 typename ScanValue<Functor, typename Kokkos::Impl::FunctorAnalysis<
-                                                 Kokkos::Impl::FunctorPatternInterface::SCAN,
-                                                 Policy, Functor, Total>::value_type>::type>,
-    Functor>;
+struct GuardedScan : Guarded<Functor> {
+  using Analysis = Kokkos::Impl::FunctorAnalysis<Kokkos::Impl::FunctorPatternInterface::SCAN, Policy, Functor, Total>;
+  using Value = typename Analysis::value_type;
+  static constexpr bool is_array = std::is_pointer_v<typename Analysis::reference_type>;
+  using value_type = std::conditional_t<is_array, Value[], Value>;  // NOLINT(modernize-avoid-c-arrays)
+
+  GuardedScan(const Functor& scan, FirstError* first) : Guarded<Functor>{scan, first}, reducer(scan), value_count(Analysis::value_count(scan)) {}
+
+  void init(Value& value) const requires(!is_array) { reducer.init(&value); }
+  void init(Value* values) const requires is_array { reducer.init(values); }
+  void join(Value& into, const Value& from) const requires(!is_array) { reducer.join(&into, &from); }
+  void join(Value* into, const Value* from) const requires is_array { reducer.join(into, from); }
+
+  typename Analysis::Reducer reducer;
+  unsigned value_count;
+};
+
+template <class Functor, class Policy, class Total = void>
+struct BuildScan {
+  auto operator()(const KernelSpace& space, FirstError* error) const {
+    using Scan = GuardedScan<Functor, Policy, Total>;
+    using Inner = typename Shape<Policy>::Inner;
+    if constexpr (std::is_void_v<Total>) {
+      return Kokkos::Impl::ParallelScan<Scan, Inner, KernelSpace>({functor, error}, shape.on(space));
+    } else {
+      return Kokkos::Impl::ParallelScanWithTotal<Scan, Inner, Total, KernelSpace>(
+          {functor, error}, shape.on(space), Kokkos::View<Total, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>(total));
+    }
+  }
+
+  Functor functor;
+  Shape<Policy> shape;
+  Total* total = nullptr;
+  Kokkos::Impl::SharedAllocationTracker total_holder{};
+};
 #endif
 
 }  // namespace tether::detail::kokkos
@@ -39,78 +86,72 @@ namespace Kokkos::Impl {
 namespace tether_host = tether::detail::kokkos;
 
 template <class Functor, class Policy>
-class ParallelFor<Functor, Policy, tether::HostExecutionSpace> : public tether_host::QueuedLaunch {
-  using Guarded = tether_host::Guarded<Functor>;
-  using Closure = ParallelFor<Guarded, tether_host::KernelPolicy<Policy>, tether_host::KernelSpace>;
-
+class ParallelFor<Functor, Policy, tether::HostExecutionSpace>
+    : public tether_host::LaunchOf<tether_host::BuildFor<Functor, Policy>, Policy> {
  public:
   ParallelFor(const Functor& functor, const Policy& policy)
-      : QueuedLaunch(
-            policy.space(),
-            [&](tether_host::FirstError& error) {
-              return Closure(tether_host::guard<Guarded>(functor, error),
-                             tether_host::kernel_policy(policy));
-            },
-            functor) {}
+      : ParallelFor::QueuedLaunch(policy.space(), functor, tether_host::Shape<Policy>(policy, functor)) {}
+};
+
+/// This policy names no instance, so it runs at once, with all of Kokkos's host threads.
+template <class Functor, class... Properties>
+class ParallelFor<Functor, WorkGraphPolicy<Properties...>, tether::HostExecutionSpace> {
+  using Policy = WorkGraphPolicy<Properties...>;
+
+ public:
+  ParallelFor(const Functor& functor, const Policy& policy) : m_functor(functor), m_policy(policy) {}
+
+  void execute() const {
+    const auto take_work = [this](int /*thread*/) noexcept {
+      for (std::int32_t item = 0; (item = m_policy.pop_work()) != Policy::COMPLETED_TOKEN;) {
+        if (item == Policy::END_TOKEN) continue;
+        if constexpr (std::is_void_v<typename Policy::work_tag>) {
+          m_functor(item);
+        } else {
+          m_functor(typename Policy::work_tag{}, item);
+        }
+        m_policy.completed_work(item);
+      }
+    };
+    using Threads = RangePolicy<tether::HostExecutionSpace>;
+    ParallelFor<decltype(take_work), Threads, tether::HostExecutionSpace>(take_work, Threads(0, tether::detail::thread_count(nullptr))).execute();
+  }
+
+ private:
+  Functor m_functor;
+  Policy m_policy;
 };
 
 #if KOKKOS_VERSION >= 40000
 
 template <class Combined, class Policy>
 class ParallelReduce<Combined, Policy, tether::HostExecutionSpace>
-    : public tether_host::QueuedLaunch {
-  using Guarded = tether_host::Guarded<typename Combined::functor_type>;
-  using Inner = CombinedFunctorReducer<Guarded, typename Combined::reducer_type>;
-  using Closure =
-      ParallelReduce<Inner, tether_host::KernelPolicy<Policy>, tether_host::KernelSpace>;
-
+    : public tether_host::LaunchOf<tether_host::BuildReduce<Combined, Policy>, Policy> {
  public:
   template <class Result>
   ParallelReduce(const Combined& combined, const Policy& policy, const Result& result)
-      : QueuedLaunch(
-            policy.space(),
-            [&](tether_host::FirstError& error) {
-              return Closure(Inner(tether_host::guard<Guarded>(combined.get_functor(), error),
-                                   combined.get_reducer()),
-                             tether_host::kernel_policy(policy), result);
-            },
-            combined, result) {}
+      : ParallelReduce::QueuedLaunch(policy.space(), combined, tether_host::Shape<Policy>(policy, combined.get_functor()), result.data(), result.impl_track()) {
+    static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible, "A reduction on Tether's host space needs a result that the host can write");
+  }
 };
 
 template <class Functor, class Policy>
-class ParallelScan<Functor, Policy, tether::HostExecutionSpace> : public tether_host::QueuedLaunch {
-  using Guarded = tether_host::GuardedScan<Functor, Policy, void>;
-  using Closure =
-      ParallelScan<Guarded, tether_host::KernelPolicy<Policy>, tether_host::KernelSpace>;
-
+class ParallelScan<Functor, Policy, tether::HostExecutionSpace>
+    : public tether_host::LaunchOf<tether_host::BuildScan<Functor, Policy>, Policy> {
  public:
   ParallelScan(const Functor& functor, const Policy& policy)
-      : QueuedLaunch(
-            policy.space(),
-            [&](tether_host::FirstError& error) {
-              return Closure(tether_host::guard<Guarded>(functor, error),
-                             tether_host::kernel_policy(policy));
-            },
-            functor) {}
+      : ParallelScan::QueuedLaunch(policy.space(), functor, tether_host::Shape<Policy>(policy, functor)) {}
 };
 
 template <class Functor, class Policy, class Total>
 class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
-    : public tether_host::QueuedLaunch {
-  using Guarded = tether_host::GuardedScan<Functor, Policy, Total>;
-  using Closure = ParallelScanWithTotal<Guarded, tether_host::KernelPolicy<Policy>, Total,
-                                        tether_host::KernelSpace>;
-
+    : public tether_host::LaunchOf<tether_host::BuildScan<Functor, Policy, Total>, Policy> {
  public:
   template <class Result>
   ParallelScanWithTotal(const Functor& functor, const Policy& policy, const Result& result)
-      : QueuedLaunch(
-            policy.space(),
-            [&](tether_host::FirstError& error) {
-              return Closure(tether_host::guard<Guarded>(functor, error),
-                             tether_host::kernel_policy(policy), result);
-            },
-            functor, result) {}
+      : ParallelScanWithTotal::QueuedLaunch(policy.space(), functor, tether_host::Shape<Policy>(policy, functor), result.data(), result.impl_track()) {
+    static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible, "A scan on Tether's host space needs a total that the host can write");
+  }
 };
 
 #endif

@@ -14,9 +14,7 @@ namespace tether::detail::kokkos {
 template <class Policy, class Functor, class... Extra>
 void iterate(const Policy& policy, const Functor& functor, Extra&&... extra) {
   const auto body = [&](const auto&... indices) { functor(indices..., extra...); };
-  Kokkos::Impl::ParallelFor<decltype(body), KernelPolicy<Policy>, KernelSpace>(
-      body, kernel_policy(policy))
-      .execute();
+  Kokkos::Impl::ParallelFor<decltype(body), typename Shape<Policy>::Inner, KernelSpace>(body, Shape<Policy>(policy, functor).on({})).execute();
 }
 
 template <class... Properties, class Functor, class... Extra>
@@ -35,11 +33,11 @@ void iterate(const Kokkos::TeamPolicy<Properties...>& policy, const Functor& fun
   Data::organize_pool(&pool, 1);
   data.organize_team(1);
   for (int rank = 0; rank < policy.league_size(); ++rank) {
-    const typename Policy::member_type member(data, rank, policy.league_size());
+    const InnerMember member(data, rank, policy.league_size());
     if constexpr (std::is_void_v<typename Policy::work_tag>) {
-      functor(member, extra...);
+      call_kernel(functor, member, extra...);
     } else {
-      functor(typename Policy::work_tag{}, member, extra...);
+      call_kernel(functor, typename Policy::work_tag{}, member, extra...);
     }
   }
 }

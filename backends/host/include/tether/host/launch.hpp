@@ -1,13 +1,13 @@
 #pragma once
 
-// Puts one of Kokkos's host closures on a queue.
+// Puts a kernel on a queue. Whoever runs it builds Kokkos's own closure, on the queue's instance.
 
+#include <bit>
+#include <concepts>
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <tether/host/space.hpp>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -44,15 +44,25 @@ class Queueing {
   bool m_before;
 };
 
-/// The first exception from any thread of a kernel.
+/// The first exception from any thread of a kernel. One that left an OpenMP region would end the
+/// program.
 class FirstError {
  public:
-  void catch_current() noexcept {
-    const std::lock_guard lock(m_mutex);
-    if (!m_error) m_error = std::current_exception();
+  template <class Call>
+  void guard(const Call& call) {
+    if constexpr (has_host_threads) {
+      try {
+        call();
+      } catch (...) {
+        const std::lock_guard lock(m_mutex);
+        if (!m_error) m_error = std::current_exception();
+      }
+    } else {
+      call();
+    }
   }
-  void rethrow() {
-    if (m_error) std::rethrow_exception(std::exchange(m_error, nullptr));
+  void rethrow() const {
+    if (m_error) std::rethrow_exception(m_error);
   }
 
  private:
@@ -60,90 +70,110 @@ class FirstError {
   std::exception_ptr m_error;
 };
 
-/// An exception that leaves an OpenMP region ends the program, so this stops it inside.
-/// It derives from the functor to keep what Kokkos looks for there, such as join and init.
-template <class Functor>
-struct Catching : Functor {
-  Catching(const Functor& functor, FirstError& first) : Functor(functor), tether_error(&first) {}
+using InnerMember = Kokkos::Impl::HostThreadTeamMember<KernelSpace>;
+using TeamMember = Kokkos::Impl::HostThreadTeamMember<HostExecutionSpace>;
 
-  template <class... Args>
-  void operator()(Args&&... args) const {
-    try {
-      Functor::operator()(std::forward<Args>(args)...);
-    } catch (...) {
-      tether_error->catch_current();
-    }
-  }
-
-  FirstError* tether_error;
-};
-
-/// For a scan, whose value type Kokkos would otherwise read off the call operator.
-template <class Functor, class Value>
-struct CatchingScan : Catching<Functor> {
-  using value_type = Value;
-  using Catching<Functor>::Catching;
-};
-
-template <class Functor>
-inline constexpr bool needs_catching =
-    has_host_threads && std::is_class_v<Functor> && !std::is_final_v<Functor>;
-
-template <class Wrapper, class Functor>
-decltype(auto) guard(const Functor& functor, [[maybe_unused]] FirstError& error) {
-  if constexpr (needs_catching<Functor>) {
-    return Wrapper(functor, error);
+template <class Argument>
+decltype(auto) as_own(Argument& argument) {
+  if constexpr (std::same_as<std::remove_const_t<Argument>, InnerMember>) {
+    return std::bit_cast<TeamMember>(argument);  // they differ only in the space that they name
   } else {
-    return functor;
+    return argument;
   }
 }
 
-/// Keeps a counted copy of the arguments, so that their Views outlast the kernel, beside a
-/// closure with uncounted ones, so that the worker never changes a count.
-template <class Closure, class... Held>
-class KernelTask final : public HostTask {
- public:
-  template <class Build>
-  explicit KernelTask(const Build& build, const Held&... held)
-      : m_held(held...), m_closure(untracked(build)) {}
+/// Calls a kernel, with the host space's team member unless it takes only that of Kokkos's own.
+template <class Functor, class... Args>
+void call_kernel(const Functor& functor, Args&&... args) {
+  if constexpr ((std::same_as<std::remove_cvref_t<Args>, InnerMember> || ...)) {
+    [&](auto&&... own) {
+      if constexpr (std::is_invocable_v<const Functor&, decltype((own))...>) {
+        functor(own...);
+      } else {
+        functor(args...);
+      }
+    }(as_own(args)...);
+  } else {
+    functor(std::forward<Args>(args)...);
+  }
+}
 
-  void run() override {
-    m_closure.execute();
-    m_error.rethrow();
+/// What Kokkos's closure sees in place of the user's functor.
+template <class Functor>
+struct Guarded {
+  template <class... Args>
+  void operator()(Args&&... args) const {
+    error->guard([&] { call_kernel(functor, std::forward<Args>(args)...); });
   }
 
- private:
-  template <class Build>
-  Closure untracked(const Build& build) {
-    const Tracking off(false);
-    return build(m_error);
-  }
-
-  std::tuple<Held...> m_held;
-  FirstError m_error;
-  Closure m_closure;
+  Functor functor;
+  FirstError* error;
 };
 
-/// What Kokkos's dispatch constructs and then executes.
+/// Holds counted copies of the arguments, in `Build`, so that their Views outlast the kernel. The
+/// closure gets uncounted ones, so that the worker never changes a count.
+template <class Build>
+class KernelTask final : public HostTask {
+ public:
+  template <class... Args>
+  explicit KernelTask(host::Queue* queue, const Args&... args) : m_queue(queue), m_build{args...} {}
+
+  bool is_kernel() const noexcept override { return true; }
+  void run() override { m_queue != nullptr ? run_on(kernel_space(*m_queue)) : run_on(KernelSpace()); }
+
+ private:
+  void run_on(const KernelSpace& space) const {
+    FirstError error;
+    auto closure = [&] {
+      const Tracking off(false);
+      return m_build(space, &error);
+    }();
+    closure.execute();
+    error.rethrow();
+  }
+
+  host::Queue* m_queue;
+  Build m_build;
+};
+
+/// What Kokkos's dispatch constructs, and then executes once.
+template <class Build, bool InGraph>
 class QueuedLaunch {
  public:
   void execute() const { submit(m_queue, std::move(m_task)); }
 
  protected:
-  /// `build` takes a FirstError and returns the closure.
-  template <class Build, class... Held>
-  QueuedLaunch(const HostExecutionSpace& space, const Build& build, const Held&... held)
-      : m_queue(space.impl_queue()) {
+  template <class... Args>
+  explicit QueuedLaunch(const HostExecutionSpace& space, const Args&... args) : m_queue(space.impl_queue()) {
     const Tracking on(true);
-    kernel_space(m_queue);  // now, because making one turns tracking on
     const Queueing queueing;
-    using Closure = std::invoke_result_t<const Build&, FirstError&>;
-    m_task = std::make_unique<KernelTask<Closure, Held...>>(build, held...);
+    m_task = std::make_unique<KernelTask<Build>>(m_queue, args...);
   }
 
  private:
   host::Queue* m_queue;
   mutable std::unique_ptr<HostTask> m_task;
+};
+
+/// A graph's node is executed at each submit, and holds its Views and its instance in between.
+template <class Build>
+class QueuedLaunch<Build, true> {
+ public:
+  void execute() const {
+    const Tracking on(true);
+    submit(m_space.impl_queue(), std::make_unique<KernelTask<Build>>(m_space.impl_queue(), *m_build));
+  }
+
+ protected:
+  template <class... Args>
+  explicit QueuedLaunch(HostExecutionSpace space, const Args&... args) : m_space(std::move(space)) {
+    const Tracking on(true);
+    m_build = std::make_shared<Build>(Build{args...});
+  }
+
+ private:
+  HostExecutionSpace m_space;
+  std::shared_ptr<const Build> m_build;
 };
 
 }  // namespace tether::detail::kokkos

@@ -41,6 +41,9 @@ inline KernelSpace make_kernel_space(int /*threads*/) {
 #error "Tether's host back end needs a Kokkos with Kokkos_ENABLE_SERIAL or Kokkos_ENABLE_OPENMP."
 #endif
 
+/// Kokkos::OpenMP's limit.
+inline constexpr int most_host_threads = 512;
+
 }  // namespace detail::kokkos
 
 namespace detail {
@@ -49,7 +52,8 @@ namespace detail {
 void submit(host::Queue* queue, std::unique_ptr<HostTask> task);
 /// Without `may_throw`, a kernel's exception stays for the next fence.
 void synchronize(host::Queue* queue, bool may_throw);
-kokkos::KernelSpace kernel_space(host::Queue* queue);
+/// For the thread that runs the queue's work.
+const kokkos::KernelSpace& kernel_space(host::Queue& queue);
 int thread_count(const host::Queue* queue);
 
 }  // namespace detail

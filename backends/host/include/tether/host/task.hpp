@@ -9,17 +9,21 @@ namespace tether::detail {
 /// Made and destroyed on a user's thread, and run on a queue's worker.
 struct HostTask : Payload {
   virtual void run() = 0;
+  /// A kernel may also run on a thread that waits for it. A callback may not.
+  virtual bool is_kernel() const noexcept { return false; }
 };
 
 template <class Function>
-std::unique_ptr<HostTask> make_task(Function function) {
+std::unique_ptr<HostTask> make_task(Function function, bool kernel = false) {
   struct Task final : HostTask {
-    explicit Task(Function&& call) : m_call(std::move(call)) {}
+    Task(Function&& call, bool kernel) : m_call(std::move(call)), m_kernel(kernel) {}
+    bool is_kernel() const noexcept override { return m_kernel; }
     void run() override { m_call(); }
 
     Function m_call;
+    bool m_kernel;
   };
-  return std::make_unique<Task>(std::move(function));
+  return std::make_unique<Task>(std::move(function), kernel);
 }
 
 }  // namespace tether::detail
