@@ -150,7 +150,8 @@ void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
       row.work = work + "_ordered";
       add<B, Steps<B, WithOrderedSpace<B>>>(row, "tether", bytes, instances, threads,
                                             Temporary::view);
-      add<B, Steps<B>>(row, "preallocated", bytes, instances, threads, Temporary::preallocated);
+      add<B, Steps<B, WithOrderedSpace<B>>>(row, "preallocated", bytes, instances, threads,
+                                            Temporary::preallocated);
     }
   }
 }

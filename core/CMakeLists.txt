@@ -5,6 +5,8 @@ add_library(tether_core OBJECT ${sources})
 target_include_directories(tether_core PRIVATE include src "${PROJECT_BINARY_DIR}/include")
 target_compile_features(tether_core PRIVATE cxx_std_20)
 set_target_properties(tether_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Otherwise position-independent code inlines none of its own functions.
+target_compile_options(tether_core PRIVATE -fno-semantic-interposition)
 
 # As one unit it builds several times faster, and the allocation path inlines. Tools that read
 # the compile commands need one for each file.

@@ -86,7 +86,8 @@ TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
   auto graph = Kokkos::Experimental::create_graph(exec, [&](auto root) {
     const Longs counts("counts", 4);
     root.then_parallel_for(Range(0, 4), [=](int i) { ++counts(i); })
-        .then_parallel_reduce(Range(0, 4), [=](int i, std::int64_t& sum) { sum += counts(i); }, total);
+        .then_parallel_reduce(
+            Range(0, 4), [=](int i, std::int64_t& sum) { sum += counts(i); }, total);
   });
   for (int round = 0; round < 3; ++round) {
     graph.submit();

@@ -220,7 +220,8 @@ TEST_F(HostSpace, ATeamMemberNamesItsSpaceAndKokkosOwnStillServes) {
   static_assert(std::is_same_v<Teams::member_type::execution_space, Exec>);
   using Stock = Kokkos::TeamPolicy<detail::kokkos::KernelSpace>::member_type;
   int ranks = 0;
-  Kokkos::parallel_reduce(Teams(exec, 5, 1), [](const Stock& team, int& sum) { sum += team.league_rank(); }, ranks);
+  Kokkos::parallel_reduce(
+      Teams(exec, 5, 1), [](const Stock& team, int& sum) { sum += team.league_rank(); }, ranks);
   EXPECT_EQ(ranks, 10);
 }
 
@@ -230,10 +231,14 @@ TEST_F(HostSpace, ServesCallsFromInsideAParallelRegion) {
   std::atomic<int> total{0};
 #pragma omp parallel num_threads(2)
   {
-    for (const Exec& own : {Instance<Host>::create().space(), Instance<Host>::create({.threads = 3}).space(), Exec()}) {
+    for (const Exec& own : {Instance<Host>::create().space(),
+                            Instance<Host>::create({.threads = 3}).space(), Exec()}) {
       int teams = 0;
       Kokkos::parallel_for(Range(own, 0, 1), [&](int) { ++total; });
-      Kokkos::parallel_reduce(Teams(own, 1, own.concurrency()), [](const Teams::member_type& team, int& sum) { sum += team.team_rank() == 0 ? 1 : 0; }, teams);
+      Kokkos::parallel_reduce(
+          Teams(own, 1, own.concurrency()),
+          [](const Teams::member_type& team, int& sum) { sum += team.team_rank() == 0 ? 1 : 0; },
+          teams);
       total += teams;
     }
     release_unused();
@@ -245,11 +250,14 @@ TEST_F(HostSpace, ServesCallsFromInsideAParallelRegion) {
 TEST_F(HostSpace, WorkersAreNotBoundToTheCoreOfTheirParent) {
   if (omp_get_num_places() < 2) GTEST_SKIP() << "OpenMP binds no threads";
   int least = 0;
-  Kokkos::parallel_reduce(Range(exec, 0, 1000), [](int, int& cores) {
-    cpu_set_t set;
-    sched_getaffinity(0, sizeof set, &set);
-    cores = std::min(cores, CPU_COUNT(&set));
-  }, Kokkos::Min<int>(least));
+  Kokkos::parallel_reduce(
+      Range(exec, 0, 1000),
+      [](int, int& cores) {
+        cpu_set_t set;
+        sched_getaffinity(0, sizeof set, &set);
+        cores = std::min(cores, CPU_COUNT(&set));
+      },
+      Kokkos::Min<int>(least));
   EXPECT_GE(least, omp_get_num_places());
 }
 #endif

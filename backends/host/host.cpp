@@ -34,7 +34,8 @@ void Host::synchronize(Queue* stream) {
 namespace detail {
 
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
-  if (queue == nullptr) return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
+  if (queue == nullptr)
+    return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
   if (queue->submit(std::move(task)) % tuning::host_launches_per_reap == 0) queue->reap(false);
 }
 
@@ -55,7 +56,8 @@ const kokkos::KernelSpace& kernel_space(Queue& queue) {
 int thread_count(const Queue* queue) {
   if (queue != nullptr) return queue->threads();
   // NOLINTNEXTLINE(readability-static-accessed-through-instance): static in some Kokkos versions
-  static const int threads = host::outside_openmp([] { return kokkos::KernelSpace().concurrency(); });
+  static const int threads =
+      host::outside_openmp([] { return kokkos::KernelSpace().concurrency(); });
   return threads;
 }
 
@@ -77,9 +79,10 @@ std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
 
 void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  submit(queue, make_task([=] {
-           from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes);
-         }, /*kernel=*/queue != nullptr));
+  submit(queue,
+         make_task(
+             [=] { from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes); },
+             /*kernel=*/queue != nullptr));
 }
 
 }  // namespace detail

@@ -44,8 +44,9 @@ void Queue::activate() {
 std::uint64_t Queue::submit(std::unique_ptr<detail::HostTask> task) {
   const std::uint64_t before = m_submitted.load(std::memory_order_relaxed);
   // The first test spares a look at the runner's cache line.
-  if (before - m_reaped.load(std::memory_order_relaxed) >= tuning::host_queue_depth && !on_worker() &&
-      before >= tuning::host_queue_depth && !reached(before - tuning::host_queue_depth + 1)) {
+  if (before - m_reaped.load(std::memory_order_relaxed) >= tuning::host_queue_depth &&
+      !on_worker() && before >= tuning::host_queue_depth &&
+      !reached(before - tuning::host_queue_depth + 1)) {
     wait(before - (tuning::host_queue_depth / 2));
   }
   std::unique_lock lock(m_mutex);
@@ -65,7 +66,8 @@ std::uint64_t Queue::submit(std::unique_ptr<detail::HostTask> task) {
 /// it, or when nothing has happened for long enough to sleep.
 void Queue::linger() const {
   std::uint64_t seen = UINT64_MAX;
-  for (int quiet = 0; quiet < tuning::host_yields_before_sleep && !m_stopping && !m_closed; quiet += tuning::host_yields_between_looks) {
+  for (int quiet = 0; quiet < tuning::host_yields_before_sleep && !m_stopping && !m_closed;
+       quiet += tuning::host_yields_between_looks) {
     const std::uint64_t completed = m_completed.load();
     const std::uint64_t state = (2 * completed) + (completed < submitted() ? 1 : 0);
     if (std::exchange(seen, state) != state) {
@@ -100,7 +102,8 @@ void Queue::run(std::unique_lock<std::mutex>& lock, std::uint64_t count, bool on
   std::uint64_t completed = m_completed.load();
   m_batch.clear();
   auto entry = m_entries.end() - static_cast<std::ptrdiff_t>(submitted() - completed);
-  for (; completed + m_batch.size() < count && (!only_kernels || entry->task->is_kernel()); ++entry) {
+  for (; completed + m_batch.size() < count && (!only_kernels || entry->task->is_kernel());
+       ++entry) {
     m_batch.push_back(entry->task.get());
   }
   m_running = true;
@@ -124,13 +127,16 @@ void Queue::run(std::unique_lock<std::mutex>& lock, std::uint64_t count, bool on
 
 void Queue::help(std::uint64_t count) {
   // ThreadSanitizer finds a missing fence only between kernels that two threads have run.
-  if (reached(count) || m_threads != 1 || on_worker() || &__tsan_init != nullptr || in_openmp_region()) return;
+  if (reached(count) || m_threads != 1 || on_worker() || &__tsan_init != nullptr ||
+      in_openmp_region())
+    return;
   std::unique_lock lock(m_mutex);
   if (m_running) return;
   t_on_worker = true;
   run(lock, count, true);
   t_on_worker = false;
-  if ((!idle() || m_stopping || m_closed) && std::exchange(m_worker_sleeps, false)) m_work.notify_one();
+  if ((!idle() || m_stopping || m_closed) && std::exchange(m_worker_sleeps, false))
+    m_work.notify_one();
 }
 
 void Queue::wait(std::uint64_t count) {

@@ -17,14 +17,16 @@ thread_local int t_depth = 0;
 int acquire_token(TokenLock* locks, int count) noexcept {
   for (int token = t_last < count ? t_last : 0;; token = (token + 1) % count) {
     std::atomic<bool>& held = locks[token].held;
-    if (!held.load(std::memory_order_relaxed) && !held.exchange(true, std::memory_order_acquire)) return t_last = token;
+    if (!held.load(std::memory_order_relaxed) && !held.exchange(true, std::memory_order_acquire))
+      return t_last = token;
     if (token == count - 1) std::this_thread::yield();
   }
 }
 
 int global_token_count(const host::Queue* queue) {
   static const auto cores = static_cast<int>(std::thread::hardware_concurrency());
-  return std::min(std::max({cores, thread_count(nullptr), thread_count(queue)}), kokkos::most_host_threads);
+  return std::min(std::max({cores, thread_count(nullptr), thread_count(queue)}),
+                  kokkos::most_host_threads);
 }
 
 int acquire_global_token(int count) noexcept {

@@ -81,16 +81,18 @@ inline constexpr std::size_t dropped_borrowed_streams = 4096;
 /// How long an idle device may take to finish a mark, by itself and through a helper thread.
 inline constexpr auto native_mark_latency = 50us;
 inline constexpr auto thread_mark_latency = 1000us;
-/// What the driver takes for a slab. With its own stream idle, a call waits no longer than that.
-inline constexpr auto time_of_growing = 100us;
-/// Where the caller's stream is unknown, the cap doubles each time this passes with no mark
-/// finishing. It is several times what a quarter of the cap takes to stream through memory.
+/// However large they are, so many temporaries may be in flight for idle streams to overlap.
+inline constexpr std::size_t overlapping_temporaries = 8;
+/// Beyond that, the cap doubles each time this passes with no mark finishing. It is several times
+/// what a quarter of the cap takes to stream through memory.
 inline constexpr auto gpu_patience = 1000us;
 inline constexpr auto host_patience = 25000us;
 /// A wait polls the GPU this often, as the driver's own does, and later sleeps between polls.
 inline constexpr auto poll_interval = 5us;
 inline constexpr auto spinning_time = 20ms;
 inline constexpr auto sleep_interval = 20us;
+/// On the host each poll takes a core from the work, so they thin out.
+inline constexpr auto longest_host_sleep = 500us;
 /// Others stand back this long for a thread that is out of memory, which may be running user code.
 inline constexpr auto longest_turn = 1s;
 /// A wait that the user did not ask for looks like a hang after this long.
@@ -106,10 +108,11 @@ inline constexpr int host_yields_before_sleep = 100;
 inline constexpr int host_yields_between_looks = 4;
 /// Finished tasks hold Views, but looking for them costs more than a launch.
 inline constexpr std::size_t host_launches_per_reap = 16;
-/// A default pool's cap on the host is this many temporaries, so that they stay in the processor's
-/// cache, but at least what most processors' last level holds.
-inline constexpr std::size_t host_temporaries_in_flight = 8;
-inline constexpr std::size_t least_host_cap = 16 * MiB;
+/// A default pool's cap on the host, so that temporaries stay in the processor's cache. With less
+/// for each instance, their workers take turns too often.
+inline constexpr std::size_t host_cap_per_instance = 30 * MiB;
+/// A mark that takes longer than this for each pending MB is behind unrelated work.
+inline constexpr auto host_time_per_mib = 100us;
 /// The queue's depth bounds smaller Views that kernels hold; larger ones count at the cap.
 inline constexpr std::size_t least_counted_host_view = 64 * KiB;
 

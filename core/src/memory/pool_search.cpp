@@ -72,35 +72,41 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
          "Tether cannot wait or trim during a graph capture. Call release_unused() before it");
 }
 
-std::size_t PoolState::cap_for(std::size_t size) const noexcept {
+std::size_t PoolState::pending_cap() const noexcept {
   const std::size_t cap = m_options.max_pending_bytes;
   if (m_cap_is_set || !m_context.devices.driver.traits().host_memory || !is_default()) return cap;
-  return std::clamp(size * tuning::host_temporaries_in_flight, tuning::least_host_cap, cap);
+  const std::size_t instances = m_context.devices.domain.process.instances.now();
+  return std::min(cap, std::max<std::size_t>(instances, 1) * tuning::host_cap_per_instance);
 }
 
 /// The cap stops a host that runs ahead of its own work. A default pool's gives way where the
 /// wait would be for the work of others.
 bool PoolState::must_wait(const Request& request, std::size_t size) {
-  const std::size_t cap = cap_for(size);
+  const std::size_t cap = pending_cap();
   const std::size_t pending = m_pending_by_size->total();
   if (m_cap_is_set || !is_default()) return pending >= std::max<std::size_t>(cap, 1);
   const std::size_t would_serve = m_pending_by_size->near(size);
   if (would_serve < cap) return false;
   if (pending >= m_device_capacity / tuning::device_share_divisor) return true;
-  const Clock::duration stalled = m_context.collector.stalled_for();
   DeviceContext& devices = m_context.devices;
   // A caller that takes a new instance for each step has its work on the dropped ones.
   if (devices.dropped_streams(true) > 1) return true;
   if (const auto [device, stream, in_order] = request.placement; device != default_device) {
-    return stalled < tuning::time_of_growing || !devices.idle(stream, device);
+    if (!devices.idle(stream, device)) return true;
+    if (would_serve >= m_options.max_pending_bytes &&
+        would_serve < tuning::overlapping_temporaries * size)
+      return false;
   }
+  const Clock::duration stalled = m_context.collector.stalled_for();
+  if (would_serve < m_options.max_pending_bytes)
+    return stalled < would_serve / tuning::MiB * tuning::host_time_per_mib;
   const bool on_host = devices.driver.traits().host_memory;
   const auto doublings = stalled / (on_host ? tuning::host_patience : tuning::gpu_patience);
-  return std::cmp_less(doublings, std::bit_width(would_serve / cap));
+  return std::cmp_less(doublings, std::bit_width(would_serve / m_options.max_pending_bytes));
 }
 
 Block* PoolState::wait_at_cap(const Request& request, std::size_t size) {
-  if (m_pending_by_size->total() < cap_for(size)) return nullptr;
+  if (m_pending_by_size->total() < pending_cap()) return nullptr;
   Wait wait(m_context.devices, m_context.collector, "Tether::wait_at_cap",
             "dropped memory is reused only after all earlier work, and some of that has not "
             "ended. Take temporaries from OrderedSpace, or raise max_pending_bytes");

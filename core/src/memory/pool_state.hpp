@@ -79,7 +79,7 @@ class PoolState final : public PoolBase {
   Block* take_from_arena(std::size_t size);
   Block* take_free(std::size_t size);
   Block* wait_at_cap(const Request& request, std::size_t size);
-  std::size_t cap_for(std::size_t size) const noexcept;
+  std::size_t pending_cap() const noexcept;
   bool must_wait(const Request& request, std::size_t size);
   Block* take_or_grow(const Request& request, std::size_t size);
   bool may_grow(std::size_t size, std::size_t need);

@@ -14,7 +14,8 @@ using LaunchOf = QueuedLaunch<Build, Policy::is_graph_kernel::value>;
 template <class Functor, class Policy>
 struct BuildFor {
   auto operator()(const KernelSpace& space, FirstError* error) const {
-    return Kokkos::Impl::ParallelFor<Guarded<Functor>, typename Shape<Policy>::Inner, KernelSpace>({functor, error}, shape.on(space));
+    return Kokkos::Impl::ParallelFor<Guarded<Functor>, typename Shape<Policy>::Inner, KernelSpace>(
+        {functor, error}, shape.on(space));
   }
 
   Functor functor;
@@ -25,7 +26,8 @@ struct BuildFor {
 template <class Combined, class Policy>
 struct BuildReduce {
   using Reducer = typename Combined::reducer_type;
-  using Inner = Kokkos::Impl::CombinedFunctorReducer<Guarded<typename Combined::functor_type>, Reducer>;
+  using Inner =
+      Kokkos::Impl::CombinedFunctorReducer<Guarded<typename Combined::functor_type>, Reducer>;
   using Value = typename Reducer::value_type;
 
   auto operator()(const KernelSpace& space, FirstError* error) const {
@@ -43,17 +45,36 @@ struct BuildReduce {
 /// Kokkos looks on a scan's functor for how to start and join values.
 template <class Functor, class Policy, class Total>
 struct GuardedScan : Guarded<Functor> {
-  using Analysis = Kokkos::Impl::FunctorAnalysis<Kokkos::Impl::FunctorPatternInterface::SCAN, Policy, Functor, Total>;
+  using Analysis = Kokkos::Impl::FunctorAnalysis<Kokkos::Impl::FunctorPatternInterface::SCAN,
+                                                 Policy, Functor, Total>;
   using Value = typename Analysis::value_type;
   static constexpr bool is_array = std::is_pointer_v<typename Analysis::reference_type>;
-  using value_type = std::conditional_t<is_array, Value[], Value>;  // NOLINT(modernize-avoid-c-arrays)
+  using value_type =
+      std::conditional_t<is_array, Value[], Value>;  // NOLINT(modernize-avoid-c-arrays)
 
-  GuardedScan(const Functor& scan, FirstError* first) : Guarded<Functor>{scan, first}, reducer(scan), value_count(Analysis::value_count(scan)) {}
+  GuardedScan(const Functor& scan, FirstError* first)
+      : Guarded<Functor>{scan, first}, reducer(scan), value_count(Analysis::value_count(scan)) {}
 
-  void init(Value& value) const requires(!is_array) { reducer.init(&value); }
-  void init(Value* values) const requires is_array { reducer.init(values); }
-  void join(Value& into, const Value& from) const requires(!is_array) { reducer.join(&into, &from); }
-  void join(Value* into, const Value* from) const requires is_array { reducer.join(into, from); }
+  void init(Value& value) const
+    requires(!is_array)
+  {
+    reducer.init(&value);
+  }
+  void init(Value* values) const
+    requires is_array
+  {
+    reducer.init(values);
+  }
+  void join(Value& into, const Value& from) const
+    requires(!is_array)
+  {
+    reducer.join(&into, &from);
+  }
+  void join(Value* into, const Value* from) const
+    requires is_array
+  {
+    reducer.join(into, from);
+  }
 
   typename Analysis::Reducer reducer;
   unsigned value_count;
@@ -65,10 +86,12 @@ struct BuildScan {
     using Scan = GuardedScan<Functor, Policy, Total>;
     using Inner = typename Shape<Policy>::Inner;
     if constexpr (std::is_void_v<Total>) {
-      return Kokkos::Impl::ParallelScan<Scan, Inner, KernelSpace>({functor, error}, shape.on(space));
+      return Kokkos::Impl::ParallelScan<Scan, Inner, KernelSpace>({functor, error},
+                                                                  shape.on(space));
     } else {
       return Kokkos::Impl::ParallelScanWithTotal<Scan, Inner, Total, KernelSpace>(
-          {functor, error}, shape.on(space), Kokkos::View<Total, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>(total));
+          {functor, error}, shape.on(space),
+          Kokkos::View<Total, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>(total));
     }
   }
 
@@ -90,7 +113,8 @@ class ParallelFor<Functor, Policy, tether::HostExecutionSpace>
     : public tether_host::LaunchOf<tether_host::BuildFor<Functor, Policy>, Policy> {
  public:
   ParallelFor(const Functor& functor, const Policy& policy)
-      : ParallelFor::QueuedLaunch(policy.space(), functor, tether_host::Shape<Policy>(policy, functor)) {}
+      : ParallelFor::QueuedLaunch(policy.space(), functor,
+                                  tether_host::Shape<Policy>(policy, functor)) {}
 };
 
 /// This policy names no instance, so it runs at once, with all of Kokkos's host threads.
@@ -99,7 +123,8 @@ class ParallelFor<Functor, WorkGraphPolicy<Properties...>, tether::HostExecution
   using Policy = WorkGraphPolicy<Properties...>;
 
  public:
-  ParallelFor(const Functor& functor, const Policy& policy) : m_functor(functor), m_policy(policy) {}
+  ParallelFor(const Functor& functor, const Policy& policy)
+      : m_functor(functor), m_policy(policy) {}
 
   void execute() const {
     const auto take_work = [this](int /*thread*/) noexcept {
@@ -114,7 +139,9 @@ class ParallelFor<Functor, WorkGraphPolicy<Properties...>, tether::HostExecution
       }
     };
     using Threads = RangePolicy<tether::HostExecutionSpace>;
-    ParallelFor<decltype(take_work), Threads, tether::HostExecutionSpace>(take_work, Threads(0, tether::detail::thread_count(nullptr))).execute();
+    ParallelFor<decltype(take_work), Threads, tether::HostExecutionSpace>(
+        take_work, Threads(0, tether::detail::thread_count(nullptr)))
+        .execute();
   }
 
  private:
@@ -130,8 +157,11 @@ class ParallelReduce<Combined, Policy, tether::HostExecutionSpace>
  public:
   template <class Result>
   ParallelReduce(const Combined& combined, const Policy& policy, const Result& result)
-      : ParallelReduce::QueuedLaunch(policy.space(), combined, tether_host::Shape<Policy>(policy, combined.get_functor()), result.data(), result.impl_track()) {
-    static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible, "A reduction on Tether's host space needs a result that the host can write");
+      : ParallelReduce::QueuedLaunch(policy.space(), combined,
+                                     tether_host::Shape<Policy>(policy, combined.get_functor()),
+                                     result.data(), result.impl_track()) {
+    static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible,
+                  "A reduction on Tether's host space needs a result that the host can write");
   }
 };
 
@@ -140,7 +170,8 @@ class ParallelScan<Functor, Policy, tether::HostExecutionSpace>
     : public tether_host::LaunchOf<tether_host::BuildScan<Functor, Policy>, Policy> {
  public:
   ParallelScan(const Functor& functor, const Policy& policy)
-      : ParallelScan::QueuedLaunch(policy.space(), functor, tether_host::Shape<Policy>(policy, functor)) {}
+      : ParallelScan::QueuedLaunch(policy.space(), functor,
+                                   tether_host::Shape<Policy>(policy, functor)) {}
 };
 
 template <class Functor, class Policy, class Total>
@@ -149,8 +180,11 @@ class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
  public:
   template <class Result>
   ParallelScanWithTotal(const Functor& functor, const Policy& policy, const Result& result)
-      : ParallelScanWithTotal::QueuedLaunch(policy.space(), functor, tether_host::Shape<Policy>(policy, functor), result.data(), result.impl_track()) {
-    static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible, "A scan on Tether's host space needs a total that the host can write");
+      : ParallelScanWithTotal::QueuedLaunch(policy.space(), functor,
+                                            tether_host::Shape<Policy>(policy, functor),
+                                            result.data(), result.impl_track()) {
+    static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible,
+                  "A scan on Tether's host space needs a total that the host can write");
   }
 };
 

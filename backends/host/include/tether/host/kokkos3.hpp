@@ -14,7 +14,9 @@ namespace tether::detail::kokkos {
 template <class Policy, class Functor, class... Extra>
 void iterate(const Policy& policy, const Functor& functor, Extra&&... extra) {
   const auto body = [&](const auto&... indices) { functor(indices..., extra...); };
-  Kokkos::Impl::ParallelFor<decltype(body), typename Shape<Policy>::Inner, KernelSpace>(body, Shape<Policy>(policy, functor).on({})).execute();
+  Kokkos::Impl::ParallelFor<decltype(body), typename Shape<Policy>::Inner, KernelSpace>(
+      body, Shape<Policy>(policy, functor).on({}))
+      .execute();
 }
 
 template <class... Properties, class Functor, class... Extra>

@@ -119,7 +119,9 @@ class KernelTask final : public HostTask {
   explicit KernelTask(host::Queue* queue, const Args&... args) : m_queue(queue), m_build{args...} {}
 
   bool is_kernel() const noexcept override { return true; }
-  void run() override { m_queue != nullptr ? run_on(kernel_space(*m_queue)) : run_on(KernelSpace()); }
+  void run() override {
+    m_queue != nullptr ? run_on(kernel_space(*m_queue)) : run_on(KernelSpace());
+  }
 
  private:
   void run_on(const KernelSpace& space) const {
@@ -144,7 +146,8 @@ class QueuedLaunch {
 
  protected:
   template <class... Args>
-  explicit QueuedLaunch(const HostExecutionSpace& space, const Args&... args) : m_queue(space.impl_queue()) {
+  explicit QueuedLaunch(const HostExecutionSpace& space, const Args&... args)
+      : m_queue(space.impl_queue()) {
     const Tracking on(true);
     const Queueing queueing;
     m_task = std::make_unique<KernelTask<Build>>(m_queue, args...);
@@ -161,7 +164,8 @@ class QueuedLaunch<Build, true> {
  public:
   void execute() const {
     const Tracking on(true);
-    submit(m_space.impl_queue(), std::make_unique<KernelTask<Build>>(m_space.impl_queue(), *m_build));
+    submit(m_space.impl_queue(),
+           std::make_unique<KernelTask<Build>>(m_space.impl_queue(), *m_build));
   }
 
  protected:

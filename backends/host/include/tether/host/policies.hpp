@@ -19,7 +19,9 @@ using OnKernelSpace =
 
 template <class Policy>
 struct Shape {
-  static_assert(sizeof(Policy) == 0, "Tether's host space takes range, multidimensional, team and work-graph policies, and no other");
+  static_assert(sizeof(Policy) == 0,
+                "Tether's host space takes range, multidimensional, team and work-graph policies, "
+                "and no other");
 };
 
 template <class... Properties>
@@ -78,7 +80,8 @@ struct Shape<Kokkos::TeamPolicy<Properties...>> : TeamShape {
     Inner inner(space, league, team);
     if (chunk > 0) inner = inner.set_chunk_size(chunk);
     for (int level = 0; level < 2; ++level) {
-      inner = inner.set_scratch_size(level, Kokkos::PerTeam(per_team[level]), Kokkos::PerThread(per_thread[level]));
+      inner = inner.set_scratch_size(level, Kokkos::PerTeam(per_team[level]),
+                                     Kokkos::PerThread(per_thread[level]));
     }
     return inner;
   }
@@ -101,8 +104,11 @@ class TeamPolicyInternal<tether::HostExecutionSpace, Properties...>
 
   /// The team size and the vector length are each a number or Kokkos::AUTO.
   template <class Team, class Vector = int>
-  TeamPolicyInternal(execution_space space, int league, [[maybe_unused]] const Team& team, const Vector& /*vector*/ = 1)
-      : m_space(std::move(space)), m_auto_team(std::same_as<Team, AUTO_t>), m_auto_vector(std::same_as<Vector, AUTO_t>) {
+  TeamPolicyInternal(execution_space space, int league, [[maybe_unused]] const Team& team,
+                     const Vector& /*vector*/ = 1)
+      : m_space(std::move(space)),
+        m_auto_team(std::same_as<Team, AUTO_t>),
+        m_auto_vector(std::same_as<Vector, AUTO_t>) {
     m_shape.league = league;
     if constexpr (!std::same_as<Team, AUTO_t>) impl_set_team_size(team);
   }
@@ -111,7 +117,10 @@ class TeamPolicyInternal<tether::HostExecutionSpace, Properties...>
       : TeamPolicyInternal(execution_space(), league, team, vector) {}
   template <class... Others>
   TeamPolicyInternal(const TeamPolicyInternal<execution_space, Others...>& other)
-      : m_space(other.space()), m_shape(other.impl_shape()), m_auto_team(other.impl_auto_team_size()), m_auto_vector(other.impl_auto_vector_length()) {}
+      : m_space(other.space()),
+        m_shape(other.impl_shape()),
+        m_auto_team(other.impl_auto_team_size()),
+        m_auto_vector(other.impl_auto_vector_length()) {}
 #if KOKKOS_VERSION >= 50000
   TeamPolicyInternal(PolicyUpdate /*tag*/, const TeamPolicyInternal& other, execution_space space)
       : TeamPolicyInternal(other) {
@@ -128,7 +137,8 @@ class TeamPolicyInternal<tether::HostExecutionSpace, Properties...>
   std::size_t team_scratch_size(int level) const { return m_shape.per_team.at(level); }
   std::size_t thread_scratch_size(int level) const { return m_shape.per_thread.at(level); }
   std::size_t scratch_size(int level, int team = -1) const {
-    return team_scratch_size(level) + ((team < 0 ? team_size() : team) * thread_scratch_size(level));
+    return team_scratch_size(level) +
+           ((team < 0 ? team_size() : team) * thread_scratch_size(level));
   }
   static int vector_length_max() { return Inner::vector_length_max(); }
   static int scratch_size_max(int level) { return Inner::scratch_size_max(level); }
@@ -147,7 +157,9 @@ class TeamPolicyInternal<tether::HostExecutionSpace, Properties...>
   }
   template <class... Sizes>
   TeamPolicyInternal& set_scratch_size(int level, const Sizes&... sizes) {
-    (((std::same_as<Sizes, PerTeamValue> ? m_shape.per_team : m_shape.per_thread).at(level) = sizes.value), ...);
+    (((std::same_as<Sizes, PerTeamValue> ? m_shape.per_team : m_shape.per_thread).at(level) =
+          sizes.value),
+     ...);
     return *this;
   }
 

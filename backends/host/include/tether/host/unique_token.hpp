@@ -31,11 +31,14 @@ class UniqueToken<tether::HostExecutionSpace, UniqueTokenScope::Global> {
   using execution_space = tether::HostExecutionSpace;
   using size_type = int;
 
-  UniqueToken(const execution_space& space = {}) : m_size(tether::detail::global_token_count(space.impl_queue())) {}
+  UniqueToken(const execution_space& space = {})
+      : m_size(tether::detail::global_token_count(space.impl_queue())) {}
 
   int size() const noexcept { return m_size; }
   int acquire() const noexcept { return tether::detail::acquire_global_token(m_size); }
-  void release(int token) const noexcept { tether::detail::release_global_token(token); }  // NOLINT(readability-convert-member-functions-to-static)
+  void release(int token) const noexcept {
+    tether::detail::release_global_token(token);
+  }  // NOLINT(readability-convert-member-functions-to-static)
 
  private:
   int m_size;
@@ -53,7 +56,9 @@ class UniqueToken<tether::HostExecutionSpace, UniqueTokenScope::Instance> {
 
   int size() const noexcept { return static_cast<int>(m_locks->size()); }
   int acquire() const noexcept { return tether::detail::acquire_token(m_locks->data(), size()); }
-  void release(int token) const noexcept { (*m_locks)[token].held.store(false, std::memory_order_release); }
+  void release(int token) const noexcept {
+    (*m_locks)[token].held.store(false, std::memory_order_release);
+  }
 
  private:
   std::shared_ptr<std::vector<tether::detail::TokenLock>> m_locks;
