@@ -17,9 +17,6 @@ if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_link_libraries(tether_soak PRIVATE CUDA::cufft)
 endif()
 
-if(Tether_ENABLE_CUDA)
-  find_package(rmm QUIET) # rmm_ROOT gives a path
-endif()
 if(rmm_FOUND)
   target_compile_definitions(tether_bench_harness PUBLIC TETHER_BENCH_RMM)
   target_link_libraries(tether_bench_harness PUBLIC rmm::rmm)

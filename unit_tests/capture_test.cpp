@@ -78,6 +78,7 @@ TYPED_TEST(Capture, TheGraphKeepsWhatWasTakenForIt) {
 }
 
 TYPED_TEST(Capture, WorkspacesTakenInTurnShareMemory) {
+  if (unified_build) GTEST_SKIP() << "the host can write them";
   const Results results(this->api, 50);
   const auto instance = Instance<TypeParam>::create();
   this->api.begin_capture(instance.native());

@@ -40,6 +40,26 @@ TEST_F(CudaSpace, AForeignSpaceThatOwnsItsStreamIsHeldByItsInstance) {
   EXPECT_EQ(sum(instance.space(), data), sum_below(100));
 }
 
+TEST_F(CudaSpace, ACachedPlanWithAPlainSpaceLetsItsInstanceGo) {
+  {
+    const auto instance = Instance<Cuda>::create();
+    instance.cached<Kokkos::Cuda>(0, [&] { return Kokkos::Cuda(instance.native()); });
+  }
+  release_unused();
+  EXPECT_EQ(stats().live_instances + stats().live_streams, 0U);
+}
+
+#ifdef KOKKOS_ENABLE_IMPL_CUDA_UNIFIED_MEMORY
+TEST_F(CudaSpace, WithUnifiedMemoryTheHostReachesViewsAndWorkspaces) {
+  const auto instance = Instance<Cuda>::create({}, Pool<Cuda>::create());
+  const Ints data("data", 1);
+  const auto scratch = instance.workspace(sizeof(int));
+  data(0) = 3;
+  scratch.view<int>(1)(0) = 4;
+  EXPECT_EQ(sum(instance.space(), data) + sum(instance.space(), scratch.view<int>(1)), 7);
+}
+#endif
+
 TEST_F(CudaSpace, AKokkosObjectInUseIsNotLentToAnotherStream) {
   auto first = Instance<Cuda>::create();
   const std::uint32_t id = first.space().impl_instance_id();
@@ -77,6 +97,7 @@ TEST_F(CudaSpace, ANewInstanceDoesNotWaitForKokkosDefaultInstance) {
 }
 
 TEST_F(CudaSpace, AnExhaustedCardStillGivesInstancesFromTethersCache) {
+  if (unified_build) GTEST_SKIP() << "managed memory does not run out";
   std::vector<Kokkos::View<char*, MemorySpace<Cuda>>> views;
   for (const std::size_t bytes : {4096 * MiB, 64 * MiB, MiB}) {
     const auto add = [&] {
@@ -90,6 +111,7 @@ TEST_F(CudaSpace, AnExhaustedCardStillGivesInstancesFromTethersCache) {
 }
 
 TEST_F(CudaSpace, AnExhaustedCardLeavesNoErrorForKokkosToFind) {
+  if (unified_build) GTEST_SKIP() << "managed memory does not run out";
   std::size_t unused = 0;
   std::size_t total = 0;
   ASSERT_EQ(cudaMemGetInfo(&unused, &total), cudaSuccess);

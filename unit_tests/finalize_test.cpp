@@ -1,4 +1,5 @@
 #include <mutex>
+#include <sstream>
 #include <stdexcept>
 #include <thread>
 
@@ -117,6 +118,30 @@ TEST(Hooks, MayPushCancelAndFinalize) {
   EXPECT_EQ(order, "abc");
 }
 
+TEST(HeldReport, ComesAtAnyTimeWithTheLargestFirst) {
+  const Sandbox sandbox;
+  const auto held = [] {
+    std::ostringstream out;
+    print_held(out);
+    return out.str();
+  };
+  EXPECT_EQ(held(), "tether: held: 0\n");
+  const auto instance = Instance<Host>::create();
+  const auto data = instance.workspace(100);
+  const Kokkos::View<char*, MemorySpace<Host>> view("large", 8000);
+  instance.workspace(MiB);
+  EXPECT_MENTIONS(held(),
+                  "held: 3\n  View \"large\", 8000 bytes, on Host device 0\n  Workspace, 100 "
+                  "bytes, on Host device 0, made at ");
+  on_threads(3, [&](int thread) {
+    for (int i = 0; i < 200; ++i)
+      thread == 0 ? void(held()) : void(Kokkos::View<char*, MemorySpace<Host>>("brief", 8)),
+          instance.workspace(8);
+  });
+  finalize();
+  EXPECT_EQ(held(), "tether: held: 0\n");
+}
+
 TEST(HeldReport, NamesWhatUsersHoldAndNothingElse) {
   const Sandbox sandbox({.held_report = detail::HeldReport::print});
   Instance<Host>::create().cached<int>(0, [] { return 0; });
@@ -128,7 +153,8 @@ TEST(HeldReport, NamesWhatUsersHoldAndNothingElse) {
   testing::internal::CaptureStderr();
   finalize();
   const std::string report = testing::internal::GetCapturedStderr();
-  EXPECT_MENTIONS(report, "still held at finalize: 3\n  Instance, on Host device 0, made at ");
+  EXPECT_MENTIONS(report, "still held at finalize: 3\n");
+  EXPECT_MENTIONS(report, "  Instance, on Host device 0, made at ");
   EXPECT_MENTIONS(report, "Workspace, 1000 bytes, on Host device 0, made at " __FILE__ ":" +
                               std::to_string(line));
   EXPECT_MENTIONS(report, "View \"50%s\\x0a\\\"done\\\"\", 16 bytes");

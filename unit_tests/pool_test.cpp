@@ -54,6 +54,10 @@ TYPED_TEST(Pools, NativePoolsMayDropBeforeTheirMemory) {
     EXPECT_ERROR(NativePool<B>::create(), "no driver memory pools");
     return;
   }
+  if (unified_build) {
+    EXPECT_ERROR(Pool<B>(NativePool<B>::create()), "unified memory");
+    return;
+  }
   const auto take = [](const auto& upstream) {
     return Instance<B>::create({}, Pool<B>(upstream)).workspace(MiB);
   };

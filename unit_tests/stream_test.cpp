@@ -95,6 +95,18 @@ TYPED_TEST(Streams, AnEventOutlivesItsStream) {
   EXPECT_TRUE(Event<TypeParam>{}.done());
 }
 
+TYPED_TEST(Streams, TimedEventsMeasureTheWorkBetweenThem) {
+  const auto instance = Instance<TypeParam>::create();
+  const auto start = instance.record(timed);
+  this->api.callback(instance.native(),
+                     [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
+  const auto stop = instance.record(timed);
+  EXPECT_GT(elapsed_seconds(start, stop), 0.015);
+  EXPECT_EQ(elapsed_seconds(stop, stop), 0);
+  EXPECT_ERROR(elapsed_seconds(start, instance.record()), "not timed");
+  EXPECT_ERROR(elapsed_seconds({}, stop), "empty");
+}
+
 TYPED_TEST(Streams, WaitForOrdersWorkWithoutWaiting) {
   const Results results(this->api, KiB);
   const auto parts = partition<TypeParam>(3);

@@ -169,6 +169,13 @@ TYPED_TEST(Views, NameTheirLabelWhenMemoryRunsOut) {
   EXPECT_ERROR(Bytes<TypeParam>(Kokkos::view_alloc(space, std::string("big\n%n")),
                                 2 * MiB - view_header<TypeParam>),
                "\"big\\x0a%n\": 2097152 bytes asked");
+  const auto make = [&](const char* label, std::size_t bytes) {
+    return Bytes<TypeParam>(Kokkos::view_alloc(space, std::string(label)),
+                            bytes - view_header<TypeParam>);
+  };
+  const std::array held{make("one", 3 * KiB), make("many", 2 * KiB), make("many", 2 * KiB)};
+  EXPECT_ERROR(make("more", MiB),
+               "Held most: 4096 bytes by View \"many\"; 3072 bytes by View \"one\"");
   EXPECT_ERROR(PinnedSpace<TypeParam>{Pool<TypeParam>::create()}, "not pinned");
 }
 

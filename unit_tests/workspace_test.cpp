@@ -34,7 +34,7 @@ TYPED_TEST(Workspaces, AreDistinctAlignedAndNeverNull) {
 TYPED_TEST(Workspaces, ReturnToTheirStreamAtOnceUnlessTheHostCanWriteThem) {
   const auto instance = Instance<TypeParam>::create();
   void* first = instance.workspace(MiB).data();
-  if (!is_host<TypeParam>) {
+  if (!is_host<TypeParam> && !unified_build) {
     const Gate gate(this->api, instance.native());
     EXPECT_EQ(instance.workspace(MiB).data(), first);
   }
@@ -71,7 +71,7 @@ TYPED_TEST(Workspaces, ACachedBlockInFlightStaysWithItsStream) {
   const Gate gate(this->api, parts[0].native());
   large = {};
   EXPECT_FALSE(overlap(parts[1].workspace(8 * MiB).data(), 8 * MiB, busy, 8 * MiB));
-  EXPECT_EQ(parts[0].workspace(8 * MiB).data() == busy, !is_host<TypeParam>);
+  EXPECT_EQ(parts[0].workspace(8 * MiB).data() == busy, !is_host<TypeParam> && !unified_build);
 }
 
 TYPED_TEST(Workspaces, AttachedObjectsGoAfterTheWorkAndBeforeFinalize) {

@@ -141,9 +141,10 @@ class GpuDriver : public Driver {
     TETHER_CALL(StreamWaitEvent, as_stream(stream), as_event(event), 0);
   }
 
-  void* create_event() override {
+  void* create_event(bool timed) override {
     NativeEvent event = nullptr;
-    TETHER_CALL(EventCreateWithFlags, &event, TETHER_GPU(EventDisableTiming));
+    TETHER_CALL(EventCreateWithFlags, &event,
+                timed ? TETHER_GPU(EventDefault) : TETHER_GPU(EventDisableTiming));
     return event;
   }
   void destroy_event(void* event) override { TETHER_CALL(EventDestroy, as_event(event)); }
@@ -157,6 +158,13 @@ class GpuDriver : public Driver {
   void synchronize_event(void* event) override {
     const Relaxed relaxed;
     TETHER_CALL(EventSynchronize, as_event(event));
+  }
+
+  double elapsed_seconds(void* from, void* to) override {
+    const Relaxed relaxed;
+    float milliseconds = 0;
+    TETHER_CALL(EventElapsedTime, &milliseconds, as_event(from), as_event(to));
+    return milliseconds / 1e3;
   }
 
   MemoryInfo memory_info() override {

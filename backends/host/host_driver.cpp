@@ -63,11 +63,18 @@ class HostDriver final : public detail::Driver {
   }
   void forget_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
 
-  void* create_event() override { return new Event; }
+  void* create_event(bool timed) override {
+    return new Event{{},
+                     timed ? std::make_shared<std::chrono::steady_clock::time_point>() : nullptr};
+  }
   void destroy_event(void* event) override { delete &as_event(event); }
   void record_event(void* event, void* stream) override {
     auto& points = as_event(event).points;
     points.clear();
+    if (const auto time = as_event(event).time) {
+      detail::submit(as_queue(stream),
+                     detail::make_task([time] { *time = std::chrono::steady_clock::now(); }));
+    }
     if (Queue* queue = as_queue(stream)) {
       points.push_back({queue->shared_from_this(), queue->submitted()});
     }
@@ -75,6 +82,10 @@ class HostDriver final : public detail::Driver {
   void record_mark(void* event) override { as_event(event) = m_queues.mark(); }
   bool event_done(void* event) override { return as_event(event).done(); }
   void synchronize_event(void* event) override { as_event(event).wait(); }
+
+  double elapsed_seconds(void* from, void* to) override {
+    return std::chrono::duration<double>(*as_event(to).time - *as_event(from).time).count();
+  }
 
   detail::MemoryInfo memory_info() override {
     const auto bytes = [](int pages) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -19,6 +20,8 @@ struct Event {
   };
 
   std::vector<Point> points;
+  /// Only a timed event has one.
+  std::shared_ptr<std::chrono::steady_clock::time_point> time;
 
   bool done() const noexcept;
   void wait() const;

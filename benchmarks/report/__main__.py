@@ -4,9 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from chart import chart
 from results import BadResults, read
-from tables import report
+from tables import report, summary
 
 
 def main() -> int:
@@ -14,15 +13,18 @@ def main() -> int:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE",
                         help="Google Benchmark JSON from ./run bench, one file a machine")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="also write a chart here")
+    parser.add_argument("--summary", action="store_true",
+                        help="only the main rows, in plain words")
     arguments = parser.parse_args()
     if arguments.chart and arguments.chart.suffix.lower() != ".svg":
         parser.error("the chart's name must end in .svg")  # or a slip would overwrite results
     try:
         platforms = [platform for path in arguments.files for platform in read(path)]
-        sys.stdout.buffer.write(f"{report(platforms)}\n".encode())
+        sys.stdout.buffer.write(f"{(summary if arguments.summary else report)(platforms)}\n".encode())
         if arguments.chart:
-            arguments.chart.write_text(chart(platforms), encoding="utf-8")
-    except (BadResults, OSError) as error:
+            from chart import draw  # only a chart needs Matplotlib
+            draw(platforms, arguments.chart)
+    except (BadResults, OSError, ImportError) as error:
         print(f"report: {error}", file=sys.stderr)
         return 1
     return 0

@@ -29,6 +29,7 @@ class Platform:
     versions: str
     first_use_seconds: float
     works: dict[str, dict[str, Figure]] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)  # why a row has no figure
 
     @property
     def name(self) -> str:
@@ -60,6 +61,11 @@ def _platforms(document: Any) -> list[Platform]:
         if backend not in platforms:
             platforms[backend] = Platform(backend, str(context[f"device_{backend}"]), versions,
                                           float(context[f"first_use_s_{backend}"]))
+        reasons = [str(run.get("error_message", run.get("skip_message", "no reason given")))
+                   for run in runs if run.get("error_occurred") or run.get("skipped")]
+        if reasons:
+            platforms[backend].left_out[f"{work} ({variant})"] = reasons[0]
+            continue
         platforms[backend].works.setdefault(work, {})[variant] = Figure(
             1 / median(_number(run, "items_per_second") for run in runs),
             median(_number(run, "cold_s") for run in runs),
@@ -73,8 +79,6 @@ def _runs(entries: Any) -> dict[tuple[str, ...], list[Any]]:
     """Groups the repetitions, in the order of registration, which interleaving shuffles."""
     runs = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: int(entry["family_index"])):
-        if entry.get("error_occurred"):
-            raise ValueError(f"{entry['name']!r} failed with {entry.get('error_message')!r}")
         # A median of the repetitions leaves their median as it is, and serves if they are absent.
         if entry.get("aggregate_name", "median") == "median":
             key = tuple(entry["run_name"].split("/")[:3])

@@ -2,6 +2,7 @@
 
 import re
 
+from highlights import highlights
 from ratios import Ratio, overall, pennycook, portability, ratios
 from results import Platform
 
@@ -56,6 +57,22 @@ def _platform(platform: Platform) -> str:
              if len(variants) == 1 or "tether" not in variants]
     if alone:
         parts.append("With nothing to compare: " + ", ".join(alone) + ".")
+    return "\n\n".join([*parts, *_left_out(platform)])
+
+
+def _left_out(platform: Platform) -> list[str]:
+    return [f"Skipped or failed: {escape(row)}: {escape(reason)}."
+            for row, reason in platform.left_out.items()]
+
+
+def summary(platforms: list[Platform]) -> str:
+    parts = []
+    for platform in platforms:
+        rows = [[work, peer, duration(ratio.ours.seconds), duration(ratio.theirs.seconds),
+                 number(ratio.speedup)] for work, peer, ratio in highlights(platform)]
+        parts += [f"### {escape(platform.name)}", f"{escape(platform.versions)}.",
+                  _table(["Work", "Against", "Tether", "The other", "Speed-up"], rows),
+                  *_left_out(platform)]
     return "\n\n".join(parts)
 
 

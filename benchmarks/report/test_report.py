@@ -26,12 +26,12 @@ class Report(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def report(self, *contents, chart="chart.svg"):
+    def report(self, *contents, chart="chart.svg", flags=()):
         files = [self.folder / f"{index}.json" for index in range(len(contents))]
         for file, content in zip(files, contents):
             if content is not None:
                 file.write_bytes(content)
-        command = [sys.executable, "-B", Path(__file__).parent, *files]
+        command = [sys.executable, "-B", Path(__file__).parent, *files, *flags]
         return subprocess.run([*command, "--chart", self.folder / chart],
                               capture_output=True, encoding="utf-8")
 
@@ -68,18 +68,33 @@ class Report(unittest.TestCase):
                              self.report(clean).stdout)
 
     def test_names_the_file_and_what_is_wrong_with_it(self):
-        failed = timing("Cuda/launch/tether", 1, error_occurred=True, error_message="wrong sum")
         for content, cause in [
                 (None, "No such file"), (b"", "not JSON"), (results()[:-9], "cut short"),
                 (b"\xff\xd8\xff", "not JSON"), (b"[1]", "not a JSON object"),
                 (b'{"context": {}, "benchmarks": []}', "lacks 'tether_version'"),
-                (results(), "no timings"), (results(failed), "wrong sum"),
+                (results(), "no timings"),
                 (results(timing("Cuda/launch/tether", -1)), "items_per_second")]:
             with self.subTest(cause):
                 outcome = self.report(content)
                 self.assertEqual(outcome.returncode, 1)
                 self.assertRegex(outcome.stderr, r"^report: .*0\.json")
                 self.assertIn(cause, outcome.stderr)
+
+    def test_a_failed_or_skipped_row_is_listed_and_the_rest_goes_on(self):
+        failed = timing("Cuda/launch/tether", 1, error_occurred=True, error_message="wrong *sum*")
+        skipped = timing("Cuda/copy_1GB/kokkos", 1, skipped=True, skip_message="no room")
+        del failed["items_per_second"], skipped["cold_s"]
+        outcome = self.report(results(failed, skipped, *pair("view_1MB", 1, 2)))
+        self.assertEqual(outcome.returncode, 0)
+        for text in (r"launch (tether): wrong \*sum\*", "copy_1GB (kokkos): no room",
+                     "| view_1MB |"):
+            self.assertIn(text, outcome.stdout)
+
+    def test_the_summary_has_the_main_rows_in_plain_words(self):
+        output = self.report(results(*pair("view_1MB", 1, 2), *pair("other", 1, 2)),
+                             flags=["--summary"]).stdout
+        self.assertIn("| Make and drop a 1 MB View | Kokkos | 1.00 s | 2.00 s | 2.00 |", output)
+        self.assertNotIn("other |", output.replace("The other", ""))
 
     def test_results_of_the_first_release_open_whole(self):
         stored = Path(__file__).with_name("released_results.json").read_bytes()

@@ -12,8 +12,8 @@ ROUNDS = 3
 def main(launcher: str, *program: str) -> int:
     times: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
     for _ in range(ROUNDS):
-        for side, prefix in enumerate(([], [launcher])):
-            run = subprocess.run([*prefix, *program, "--benchmark_format=json"],
+        for side, command in enumerate([list(program), [launcher, *program]]):
+            run = subprocess.run([*command, "--benchmark_format=json"],
                                  stdout=subprocess.PIPE, check=False)
             if run.returncode != 0:
                 return run.returncode

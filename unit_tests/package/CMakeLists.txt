@@ -17,12 +17,23 @@ if(TARGET tether_demo OR TARGET lifetime_tests OR TARGET tether_bench)
 endif()
 
 add_executable(demo demo.cpp)
-target_link_libraries(demo PRIVATE Tether::tether)
+target_link_libraries(demo PRIVATE Tether::tether Tether::drop_in)
+
+if(WAY STREQUAL "find_package")
+  foreach(name first second)
+    add_library(${name} MODULE plugin.cpp)
+    target_link_libraries(${name} PRIVATE Tether::tether)
+    # Otherwise GCC's unique symbols keep it loaded.
+    target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  endforeach()
+  add_executable(load_plugins load_plugins.cpp)
+  target_link_libraries(load_plugins PRIVATE Kokkos::kokkos ${CMAKE_DL_LIBS})
+endif()
 
 if(CHECK_HEADERS)
   get_target_property(folder Tether::tether INTERFACE_INCLUDE_DIRECTORIES)
   file(GLOB headers RELATIVE "${folder}" "${folder}/tether/*.hpp")
-  list(FILTER headers EXCLUDE REGEX "kokkos_kernels") # needs that library
+  list(FILTER headers EXCLUDE REGEX "kokkos_kernels|cccl|rmm") # they need those libraries
   add_library(headers OBJECT)
   target_link_libraries(headers PRIVATE Tether::tether)
   foreach(header IN LISTS headers)

@@ -140,7 +140,7 @@ class SimDriver final : public detail::Driver {
     machine().submit(call.stream(handle, false, true), {find(call, event).points, {}, nullptr});
   }
 
-  void* create_event() override {
+  void* create_event(bool /*timed*/) override {
     const Call call("simEventCreate");
     auto slot = std::ranges::find_if(m_events, [](const auto& event) { return !event; });
     if (slot == m_events.end()) slot = m_events.emplace(slot);
@@ -177,6 +177,13 @@ class SimDriver final : public detail::Driver {
   void synchronize_event(void* event) override {
     const Call call("simEventSynchronize");
     wait_for(find(call, event).points, "simEventSynchronize");
+  }
+
+  /// Each piece of work takes a second.
+  double elapsed_seconds(void* from, void* to) override {
+    const Call call("simEventElapsedTime");
+    return static_cast<double>(find(call, to).points.at(0).count -
+                               find(call, from).points.at(0).count);
   }
 
   void pause(std::chrono::nanoseconds /*waited*/) override {

@@ -76,6 +76,9 @@ TEST(AmdDevices, FinalizeReportsAFaultOfTheMarkThreadThatNobodyPolled) {
 }
 
 TEST_F(Devices, MixingThemIsNamed) {
+  EXPECT_ERROR(elapsed_seconds(Instance<Sim>::create().record(timed),
+                               Instance<Sim>::create({.device = 1}).record(timed)),
+               "two devices");
   const auto pool = Pool<Sim>::create({.device = 1});
   const auto first = Instance<Sim>::create();
   EXPECT_EQ(Instance<Sim>::create({}, pool).device(), 1);

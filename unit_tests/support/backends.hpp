@@ -36,6 +36,11 @@ inline constexpr bool per_thread_build = true;
 #else
 inline constexpr bool per_thread_build = false;
 #endif
+#ifdef KOKKOS_ENABLE_IMPL_CUDA_UNIFIED_MEMORY
+inline constexpr bool unified_build = true;
+#else
+inline constexpr bool unified_build = false;
+#endif
 /// What a View takes beyond its elements.
 template <class B>
 inline constexpr std::size_t view_header = is_host<B> ? 0 : detail::kokkos::header_bytes;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <source_location>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -14,7 +15,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A pool could not serve a request. The pool stays usable.
+/// A pool could not serve a request. The message names its largest holders. It stays usable.
 class OutOfMemory : public Error {
  public:
   struct Bytes {
@@ -58,6 +59,9 @@ bool run_or_report(std::string_view during, F&& function) noexcept {
     return false;
   }
 }
+
+/// ", made at FILE:LINE", or nothing if that is not known.
+std::string made_at(const std::source_location& where);
 
 /// Quotes a user's text so that it stays on one line and cannot steer a terminal.
 std::string quote(std::string_view text);

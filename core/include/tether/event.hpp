@@ -5,6 +5,10 @@
 
 namespace tether {
 
+/// Asks Instance::record for an event that notes the time. Such an event costs more.
+inline constexpr struct Timed {
+} timed;
+
 /// A point on a stream, from Instance::record. It stays valid after the stream is gone, and threads
 /// may share it. An empty one is done. One recorded during a graph capture serves only wait_for.
 template <Backend B = DefaultBackend>
@@ -27,5 +31,13 @@ class Event : public detail::Handle<detail::EventBase> {
     return empty() ? nullptr : static_cast<native_type>(use("tether::Event::native").native());
   }
 };
+
+/// The time from one timed event to another, which it first waits for. Thread-safe. Throws Error
+/// for an event that is empty, captured or not timed, and for events of two devices.
+template <Backend B>
+double elapsed_seconds(const Event<B>& from, const Event<B>& to) {
+  constexpr const char* call = "tether::elapsed_seconds";
+  return detail::Access::use(to, call).seconds_since(detail::Access::use(from, call));
+}
 
 }  // namespace tether

@@ -81,7 +81,11 @@ class Instance : public detail::Handle<detail::InstanceBase> {
 
   /// The point after the work submitted so far.
   Event<B> record(const Where& where = Where::current()) const {
-    return detail::Access::make<Event<B>>(use("tether::Instance::record").record(where));
+    return detail::Access::make<Event<B>>(use("tether::Instance::record").record(false, where));
+  }
+  /// The same, for elapsed_seconds.
+  Event<B> record(Timed /*tag*/, const Where& where = Where::current()) const {
+    return detail::Access::make<Event<B>>(use("tether::Instance::record").record(true, where));
   }
 
   /// Makes later work wait for `event`, which may be on another device. The caller does not wait.

@@ -32,6 +32,9 @@ Stats stats();
 std::ostream& operator<<(std::ostream& out, const PoolStats& stats);
 std::ostream& operator<<(std::ostream& out, const Stats& stats);
 
+/// Lists who holds what: labels, sizes and places, largest first. As stats(), at any time.
+void print_held(std::ostream& out);
+
 /// Prints Tether's version, back ends and settings. Kokkos::print_configuration includes it.
 /// Thread-safe. A bad setting is printed, not thrown.
 void print_configuration(std::ostream& out);

@@ -77,6 +77,11 @@ void report_current_exception(std::string_view during) noexcept {
   }
 }
 
+std::string made_at(const std::source_location& where) {
+  if (where.line() == 0) return "";
+  return ", made at " + std::string(where.file_name()) + ':' + std::to_string(where.line());
+}
+
 std::string quote(std::string_view text) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string quoted = "\"";

@@ -77,13 +77,14 @@ class Driver : public Payload {
   /// Tether is done with this idle stream: forget whatever refers to its work.
   virtual void forget_stream(void* /*stream*/) {}
 
-  virtual void* create_event() = 0;
+  virtual void* create_event(bool timed) = 0;
   virtual void destroy_event(void* event) = 0;
   virtual void record_event(void* event, void* stream) = 0;
   /// Makes `event` stand for all work submitted so far on the current device.
   virtual void record_mark(void* event) = 0;
   virtual bool event_done(void* event) = 0;
   virtual void synchronize_event(void* event) = 0;
+  virtual double elapsed_seconds(void* from, void* to) = 0;
 
   virtual MemoryInfo memory_info() = 0;
   /// Returns 256-byte-aligned memory, or null when there is none left.

@@ -10,15 +10,15 @@ Events::Events(Driver& driver, PeakCounter& live)
     : m_driver(driver), m_live(live), m_spares(driver.traits().device_count) {}
 
 template <class Record>
-void* Events::take(int device, const Record& record) {
+void* Events::take(int device, bool timed, const Record& record) {
   const DeviceScope scope(m_driver, device);
   void* event = nullptr;
-  if (const std::lock_guard lock(m_mutex); !m_spares[device].empty()) {
+  if (const std::lock_guard lock(m_mutex); !timed && !m_spares[device].empty()) {
     event = m_spares[device].back();
     m_spares[device].pop_back();
   }
   if (event == nullptr) {
-    event = m_driver.create_event();
+    event = m_driver.create_event(timed);
     m_live.add(1);
   }
   try {
@@ -30,12 +30,12 @@ void* Events::take(int device, const Record& record) {
   return event;
 }
 
-void* Events::record(int device, void* stream) {
-  return take(device, [&](void* event) { m_driver.record_event(event, stream); });
+void* Events::record(int device, void* stream, bool timed) {
+  return take(device, timed, [&](void* event) { m_driver.record_event(event, stream); });
 }
 
 void* Events::record_mark(int device) {
-  return take(device, [&](void* event) { m_driver.record_mark(event); });
+  return take(device, false, [&](void* event) { m_driver.record_mark(event); });
 }
 
 void Events::give(void* event, int device, bool reusable) noexcept {

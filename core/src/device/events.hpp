@@ -32,17 +32,17 @@ class Events {
   Events(Driver& driver, PeakCounter& live);
 
   /// A native event recorded on `stream`.
-  void* record(int device, void* stream);
+  void* record(int device, void* stream, bool timed = false);
   /// A native event that stands for all work on `device` so far.
   void* record_mark(int device);
 
-  /// An event that was last recorded in a capture is not `reusable`.
+  /// An event that is timed, or was last recorded in a capture, is not `reusable`.
   void give(void* event, int device, bool reusable = true) noexcept;
   void trim() noexcept;
 
  private:
   template <class Record>
-  void* take(int device, const Record& record);
+  void* take(int device, bool timed, const Record& record);
   void destroy(void* event, int device) noexcept;
 
   Driver& m_driver;

@@ -5,12 +5,13 @@
 
 namespace tether::detail {
 
-EventState::EventState(DeviceContext& devices, StreamState& stream, bool captured,
+EventState::EventState(DeviceContext& devices, StreamState& stream, bool captured, bool timed,
                        const Where& where)
     : EventBase(devices.domain, Kind::event, stream.device(), where),
       m_devices(devices),
-      m_native(devices.events.record(stream.device(), stream.native())),
-      m_captured(captured) {
+      m_native(devices.events.record(stream.device(), stream.native(), timed)),
+      m_captured(captured),
+      m_timed(timed) {
   if (!devices.driver.traits().events_outlive_streams) m_stream = Ref(stream);
 }
 
@@ -34,6 +35,20 @@ void EventState::synchronize() {
   if (m_native != nullptr) m_devices.driver.synchronize_event(m_native);
 }
 
+double EventState::seconds_since(EventBase& earlier) {
+  constexpr const char* call = "tether::elapsed_seconds";
+  auto& from = static_cast<EventState&>(earlier);
+  if (from.device() != device()) fail(call, "the events are on two devices. Record both on one");
+  for (EventState* event : {&from, this}) {
+    if (!event->m_timed) fail(call, "an event is not timed. Get it from record(tether::timed)");
+    event->refuse_if_captured(call);
+    if (event->native() == nullptr)
+      fail(call, "an event went with its stream. Ask before the instance detaches");
+    event->synchronize();
+  }
+  return m_devices.driver.elapsed_seconds(from.native(), native());
+}
+
 void EventState::order(const StreamState& stream) {
   const LateErrors late;
   const std::shared_lock lock(m_mutex);
@@ -55,7 +70,7 @@ void EventState::retire() noexcept {
   std::unique_lock lock(m_mutex);
   void* event = std::exchange(m_native, nullptr);
   lock.unlock();
-  if (event != nullptr) m_devices.events.give(event, device(), !m_captured);
+  if (event != nullptr) m_devices.events.give(event, device(), !m_captured && !m_timed);
 }
 
 }  // namespace tether::detail

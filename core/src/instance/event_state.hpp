@@ -8,10 +8,12 @@ namespace tether::detail {
 
 class EventState final : public EventBase {
  public:
-  EventState(DeviceContext& devices, StreamState& stream, bool captured, const Where& where);
+  EventState(DeviceContext& devices, StreamState& stream, bool captured, bool timed,
+             const Where& where);
 
   bool done() override;
   void synchronize() override;
+  double seconds_since(EventBase& earlier) override;
   /// Null after forget().
   void* native() override;
   /// Orders the later work of `stream` after this event.
@@ -29,6 +31,7 @@ class EventState final : public EventBase {
   void* m_native = nullptr;
   Ref<StreamState> m_stream;  // only where events die with their stream
   bool m_captured;
+  bool m_timed;
 };
 
 }  // namespace tether::detail

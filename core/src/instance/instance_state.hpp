@@ -26,7 +26,7 @@ class InstanceState final : public InstanceBase {
   void release_space() noexcept override;
 
   void fence() override;
-  Ref<EventBase> record(const Where& where) override;
+  Ref<EventBase> record(bool timed, const Where& where) override;
   void wait_for(EventBase& event) override;
   void wait_for_native(void* event) override;
   void detach(const Where& where) override;

@@ -26,11 +26,11 @@ void InstanceState::fence() {
                 [&] { m_context.memory.collect(TakeMark::if_none, /*may_wait=*/true, own); });
 }
 
-Ref<EventBase> InstanceState::record(const Where& where) {
+Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
   const bool capturing = stream().capturing();
   DeviceContext& devices = m_context.devices;
   const auto make = [&] {
-    return devices.domain.make<EventState>(devices, stream(), capturing, where);
+    return devices.domain.make<EventState>(devices, stream(), capturing, timed, where);
   };
   if (capturing) return make();
   Ref<EventState> event = m_context.memory.with_room(make);

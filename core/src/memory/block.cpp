@@ -48,6 +48,12 @@ void Block::report_as_workspace() noexcept {
   m_reported = tools::report_allocation(m_pool.space_name(), workspace_label, m_data, m_asked);
 }
 
+std::string Block::holder() {
+  std::string name = outlives_finalize ? "allocation of the drop-in" : "Workspace";
+  view.visit([&](const ViewInfo& info) { name = "View " + quote(info.label()); });
+  return name;
+}
+
 void Block::attach(std::unique_ptr<Payload> object) {
   auto* added = new Attachment{std::move(object), m_attached.load()};
   while (!m_attached.compare_exchange_weak(added->next, added)) {

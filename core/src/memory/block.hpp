@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "collect/usage.hpp"
@@ -35,6 +36,9 @@ class alignas(64) Block final : public BlockBase {
   Ref<Block> reopen(std::size_t asked) noexcept;
   /// Tells Kokkos Tools of a workspace, now and at its drop.
   void report_as_workspace() noexcept;
+
+  /// What holds it, in the user's words.
+  std::string holder();
 
   void attach(std::unique_ptr<Payload> object) override;
   std::vector<std::unique_ptr<Payload>> take_attachments() noexcept;

@@ -1,6 +1,7 @@
 #include "memory/pool_state.hpp"
 
 #include <algorithm>
+#include <map>
 #include <tether/detail/tools.hpp>
 #include <utility>
 
@@ -127,13 +128,36 @@ void PoolState::require_usable() const {
   if (!usable()) fail_finalized("tether::Pool");
 }
 
+std::vector<Ref<Block>> PoolState::held_blocks() {
+  std::vector<Ref<Block>> blocks;
+  m_arena.for_each_block([&](Block& block, const Slab& /*slab*/) {
+    if (block.try_retain()) blocks.push_back(Ref<Block>::adopt(&block));
+  });
+  return blocks;
+}
+
+/// Blocks with one label, or from one line, count together.
+std::string PoolState::largest_holders() {
+  std::map<std::string, std::size_t> totals;
+  for (const Ref<Block>& block : held_blocks())
+    totals[block->holder() + made_at(block->where())] += block->bytes_asked();
+  std::string text;
+  for (int rank = 0; rank < 3 && !totals.empty(); ++rank) {
+    const auto most = totals.extract(
+        std::ranges::max_element(totals, {}, [](const auto& total) { return total.second; }));
+    text += (rank == 0 ? ". Held most: " : "; ") + std::to_string(most.mapped()) + " bytes by " +
+            most.key();
+  }
+  return text;
+}
+
 void PoolState::refuse(const Request& request, std::string_view cause) {
   require_usable();
   const PoolStats now = stats();
   const std::size_t held = std::min(now.bytes_in_use + now.bytes_pending, now.bytes_reserved);
   throw OutOfMemory(request.label,
                     {request.bytes, now.bytes_in_use, now.bytes_pending, now.bytes_reserved - held},
-                    cause);
+                    std::string(cause) + largest_holders());
 }
 
 }  // namespace tether::detail

@@ -43,6 +43,7 @@ class PoolState final : public PoolBase {
   /// Whether dropped workspaces go to their stream's cache.
   bool caches_on_streams() const noexcept { return m_caching && !m_poisons; }
   Arena& arena() noexcept { return m_arena; }
+  std::vector<Ref<Block>> held_blocks();
 
   /// Throws OutOfMemory. During a capture the graph holds the block too.
   Ref<Block> allocate(const Request& request, const char* call);
@@ -89,6 +90,7 @@ class PoolState final : public PoolBase {
   Block* lease(Block* block, const Request& request) noexcept;
   [[noreturn]] void refuse(const Request& request, std::string_view cause);
 
+  std::string largest_holders();
   std::size_t max_cached_bytes() const noexcept;
   bool return_empty_slabs(const char* label, std::size_t bytes = SIZE_MAX);
   void leave_slabs_to_survivors();

@@ -108,6 +108,8 @@ void* Upstream::call_users_allocate(std::size_t bytes) {
     slab = m_source.allocate(bytes);
   } catch (const std::bad_alloc&) {
     return nullptr;
+  } catch (const OutOfMemory&) {  // the function takes from another pool
+    return nullptr;
   }
   if (reinterpret_cast<std::uintptr_t>(slab) % block_alignment == 0) return slab;
   call_free(slab, bytes);

@@ -10,6 +10,7 @@
 
 #include "base/drop_watch.hpp"
 #include "runtime/registry.hpp"
+#include "runtime/reports.hpp"
 #include "runtime/runtime.hpp"
 
 namespace tether {
@@ -50,6 +51,12 @@ CaptureGuard::CaptureGuard() : m_gate(Registry::current().gate()) { m_gate.close
 CaptureGuard::~CaptureGuard() { m_gate.reopen(); }
 
 Stats stats() { return Registry::current().stats(); }
+
+void print_held(std::ostream& out) {
+  detail::HeldList held(true);
+  for (detail::Runtime* runtime : Registry::current().runtimes()) held.add_all(*runtime);
+  held.print(out, "tether: held: ");
+}
 
 std::ostream& operator<<(std::ostream& out, const PoolStats& stats) {
   return out << "bytes in use: " << stats.bytes_in_use << " (peak " << stats.peak_bytes_in_use

@@ -123,12 +123,12 @@ void Registry::finalize() {
 }
 
 void Registry::run_phases() {
-  HeldList held;
+  m_hooks.run(Phase::instances);
+  HeldList held(m_first != nullptr && settings().held_report != HeldReport::silent);
   const auto on_each = [&](void (Teardown::*step)()) {
     for (Runtime* runtime : runtimes()) (Teardown(*runtime, held).*step)();
   };
 
-  m_hooks.run(Phase::instances);
   report_stats();
   m_process.collecting = false;
   m_gate.close();

@@ -1,26 +1,22 @@
 #include "runtime/reports.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
 #include <sstream>
 
+#include "memory/pool_state.hpp"
 #include "runtime/runtime.hpp"
 
 namespace tether::detail {
 namespace {
 
-std::string describe(Block& block) {
-  std::string name = "Workspace";
-  block.view.visit([&](const ViewInfo& view) { name = "View " + quote(view.label()); });
-  return name + ", " + std::to_string(block.bytes_asked()) + " bytes";
-}
-
 std::string describe(Object& object) {
   switch (object.kind()) {
     case Kind::instance: return "Instance";
     case Kind::resource: return "cached resource";
-    case Kind::block: return describe(static_cast<Block&>(object));
+    case Kind::block: return static_cast<Block&>(object).holder();
     case Kind::pool: return "Pool";
     case Kind::native_pool: return object.where().line() != 0 ? "NativePool" : "";
     case Kind::event: return "Event";
@@ -33,20 +29,36 @@ std::string describe(Object& object) {
 }  // namespace
 
 void HeldList::add(Object& object, const Runtime& runtime) {
-  if (runtime.memory.settings.held_report == HeldReport::silent) return;
-  std::string line = describe(object);
+  std::string line = m_enabled ? describe(object) : "";
   if (line.empty()) return;
-  line += ", on " + std::string(runtime.devices.driver.traits().name) + " device " +
-          std::to_string(object.device());
-  if (const Where& where = object.where(); where.line() != 0) {
-    line += ", made at " + std::string(where.file_name()) + ':' + std::to_string(where.line());
+  const bool block = object.kind() == Kind::block;
+  const std::size_t bytes = block ? static_cast<Block&>(object).bytes_asked() : 0;
+  if (block) line += ", " + std::to_string(bytes) + " bytes";
+  m_lines.emplace(bytes, line + ", on " + runtime.devices.driver.traits().name + " device " +
+                             std::to_string(object.device()) + made_at(object.where()));
+}
+
+void HeldList::add_all(Runtime& runtime) {
+  LiveObjects& live = runtime.domain.live;
+  for (const Kind kind : {Kind::instance, Kind::resource, Kind::native_pool, Kind::event}) {
+    for (const Ref<Object>& object : live.held<Object>(kind)) add(*object, runtime);
   }
-  m_lines.push_back(line);
+  for (const Ref<SharedStream>& stream : live.held<SharedStream>(Kind::shared_stream)) {
+    if (stream->holders() > stream->state().instances + 1) add(*stream, runtime);
+  }
+  for (const Ref<PoolState>& pool : runtime.memory.pools()) {
+    if (pool->where().line() != 0) add(*pool, runtime);
+    for (const Ref<Block>& block : pool->held_blocks()) add(*block, runtime);
+  }
+}
+
+void HeldList::print(std::ostream& out, const char* heading) const {
+  out << heading << m_lines.size() << '\n';
+  for (const auto& [bytes, line] : m_lines) out << "  " << line << '\n';
 }
 
 void HeldList::report(HeldReport mode) const {
-  std::cerr << "tether: still held at finalize: " << m_lines.size() << '\n';
-  for (const std::string& line : m_lines) std::cerr << "  " << line << '\n';
+  print(std::cerr, "tether: still held at finalize: ");
   if (mode != HeldReport::fatal) return;
   std::cerr << "tether: aborting, because TETHER_HELD_REPORT is fatal\n";
   std::abort();

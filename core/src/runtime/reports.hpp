@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <iosfwd>
+#include <map>
 #include <string>
 #include <tether/stats.hpp>
-#include <vector>
 
 #include "base/process.hpp"
 #include "base/settings.hpp"
@@ -13,16 +14,22 @@ namespace tether::detail {
 class Object;
 class Runtime;
 
-/// What users still held when finalize tore it down.
+/// What users hold, largest first.
 class HeldList {
  public:
+  explicit HeldList(bool enabled) noexcept : m_enabled(enabled) {}
+
   /// Skips the objects that users cannot hold.
   void add(Object& object, const Runtime& runtime);
+  void add_all(Runtime& runtime);
+  void print(std::ostream& out, const char* heading) const;
   bool empty() const noexcept { return m_lines.empty(); }
+  /// For finalize.
   void report(HeldReport mode) const;
 
  private:
-  std::vector<std::string> m_lines;
+  bool m_enabled;
+  std::multimap<std::size_t, std::string, std::greater<>> m_lines;
 };
 
 /// The counts, the peaks and the waits by cause.

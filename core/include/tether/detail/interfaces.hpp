@@ -33,6 +33,7 @@ class EventBase : public Object {
   using Object::Object;
   virtual bool done() = 0;
   virtual void synchronize() = 0;
+  virtual double seconds_since(EventBase& earlier) = 0;
   virtual void* native() = 0;
 };
 
@@ -112,7 +113,7 @@ class InstanceBase : public Object {
   virtual void release_space() noexcept = 0;
 
   virtual void fence() = 0;
-  virtual Ref<EventBase> record(const Where& where) = 0;
+  virtual Ref<EventBase> record(bool timed, const Where& where) = 0;
   virtual void wait_for(EventBase& event) = 0;
   virtual void wait_for_native(void* event) = 0;
   virtual void detach(const Where& where) = 0;

@@ -1,0 +1,139 @@
+#pragma once
+
+// Pools and streams to and from CCCL. CCCL 3.0 and earlier need
+// LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE defined for the whole program.
+
+#include <cuda_runtime_api.h>
+
+#include <concepts>
+#include <cstddef>
+#include <cuda/memory_resource>
+#include <cuda/stream_ref>
+#include <memory>
+#include <tether/cuda.hpp>
+#include <tether/instance.hpp>
+#include <utility>
+
+namespace tether {
+
+/// A pool as a cuda::mr resource, which threads may share. Allocating waits and throws as the pool
+/// does. A free is a View's drop: it never waits, and never touches the stream, which may be gone.
+template <class... Properties>
+class PoolResource {
+ public:
+  /// Throws Error if the properties promise the host access that the pool's memory lacks.
+  explicit PoolResource(Pool<Cuda> pool = default_pool<Cuda>()) : m_pool(std::move(pool)) {
+    const bool for_host = (std::same_as<Properties, cuda::mr::host_accessible> || ...);
+    if (detail::Access::use(m_pool, call).memory_kind() == detail::MemoryKind::device && for_host) {
+      detail::fail(call, "the host cannot reach this pool's memory. Use a pinned or managed pool");
+    }
+  }
+
+  /// Throws Error for an alignment above 256.
+  void* allocate_sync(std::size_t bytes, std::size_t alignment = detail::block_alignment) const {
+    return take(bytes, alignment, {});
+  }
+  void* allocate(cuda::stream_ref stream, std::size_t bytes,
+                 std::size_t alignment = detail::block_alignment) const {
+    return take(bytes, alignment, {m_pool.device(), stream.get()});
+  }
+  /// A bad pointer goes to the error handler.
+  void deallocate_sync(void* data, std::size_t /*bytes*/,
+                       std::size_t /*alignment*/ = 0) const noexcept {
+    detail::run_or_report(call, [&] { detail::kokkos::ViewRecord::free_raw(data); });
+  }
+  void deallocate(cuda::stream_ref /*stream*/, void* data, std::size_t bytes,
+                  std::size_t /*alignment*/ = 0) const noexcept {
+    deallocate_sync(data, bytes);
+  }
+
+  // The same four as CCCL spells them before 3.1.
+  void* allocate(std::size_t bytes, std::size_t alignment) const {
+    return allocate_sync(bytes, alignment);
+  }
+  void* allocate_async(std::size_t bytes, std::size_t alignment, cuda::stream_ref stream) const {
+    return allocate(stream, bytes, alignment);
+  }
+  void deallocate(void* data, std::size_t bytes, std::size_t /*alignment*/) const noexcept {
+    deallocate_sync(data, bytes);
+  }
+  void deallocate_async(void* data, std::size_t bytes, std::size_t /*alignment*/,
+                        cuda::stream_ref /*stream*/) const noexcept {
+    deallocate_sync(data, bytes);
+  }
+
+  bool operator==(const PoolResource&) const = default;
+
+  template <class Property>
+    requires(std::same_as<Property, cuda::mr::device_accessible> ||
+             (std::same_as<Property, Properties> || ...))
+  friend void get_property(const PoolResource& /*resource*/, Property /*property*/) noexcept {}
+
+ private:
+  static constexpr const char* call = "tether::PoolResource";
+
+  void* take(std::size_t bytes, std::size_t alignment, const detail::Placement& placement) const {
+    if (alignment > detail::block_alignment)
+      detail::fail(call, "a pool aligns to 256 bytes. Ask for no more");
+    detail::PoolBase& pool = detail::Access::use(m_pool, call);
+    detail::ViewRequest request{bytes, call, pool.memory_kind(), &pool, placement, false, nullptr};
+    auto& runtime = detail::runtime_of<Cuda>(call, Phase::workspaces);
+    return detail::kokkos::ViewRecord::allocate_raw(detail::kokkos::allocate(runtime, request),
+                                                    call);
+  }
+
+  Pool<Cuda> m_pool;
+};
+
+/// A pool whose slabs come from a cuda::mr resource, or from a reference to one that outlives it.
+/// A stream-ordered resource is used on a stream of the pool's own. Throws as Pool::create does.
+template <class Resource>
+Pool<Cuda> pool_on(Resource resource, const PoolOptions& options = {},
+                   const detail::Where& where = detail::Where::current()) {
+  constexpr std::size_t alignment = detail::block_alignment;
+  const auto from = std::make_shared<Resource>(std::move(resource));
+  const auto own = Stream<Cuda>::create({.device = options.device}, where);
+  const auto allocate = [from, own](std::size_t bytes) {
+    const cuda::stream_ref stream(own.native());
+    void* data = nullptr;
+    if constexpr (requires { from->allocate_async(bytes, alignment, stream); }) {
+      data = from->allocate_async(bytes, alignment, stream);
+    } else if constexpr (requires { from->allocate(stream, bytes, alignment); }) {
+      data = from->allocate(stream, bytes, alignment);
+    } else if constexpr (requires { from->allocate_sync(bytes, alignment); }) {
+      data = from->allocate_sync(bytes, alignment);
+    } else {
+      data = from->allocate(bytes, alignment);
+    }
+    if (cudaStreamSynchronize(stream.get()) == cudaSuccess) return data;
+    detail::fail("tether::pool_on", "cudaStreamSynchronize failed. Check earlier work for a fault");
+  };
+  const auto free = [from, own](void* data, std::size_t bytes) {
+    // The drop-in's memory may outlive finalize, and with it the stream.
+    const cuda::stream_ref stream(own.valid() ? own.native() : cudaStreamLegacy);
+    if constexpr (requires { from->deallocate_async(data, bytes, alignment, stream); }) {
+      from->deallocate_async(data, bytes, alignment, stream);
+    } else if constexpr (requires { from->deallocate(stream, data, bytes, alignment); }) {
+      from->deallocate(stream, data, bytes, alignment);
+    } else if constexpr (requires { from->deallocate_sync(data, bytes, alignment); }) {
+      from->deallocate_sync(data, bytes, alignment);
+    } else {
+      from->deallocate(data, bytes, alignment);
+    }
+  };
+  return Pool<Cuda>(allocate, free, options, where);
+}
+
+/// The stream of an Instance, a Stream or a StreamRef. Throws Error unless that is valid().
+template <class Handle>
+  requires std::same_as<typename Handle::native_type, cudaStream_t>
+cuda::stream_ref to_stream_ref(const Handle& handle) {
+  return handle.native();
+}
+
+/// Throws as StreamRef's constructor does.
+inline StreamRef<Cuda> from_stream_ref(cuda::stream_ref stream, int device = default_device) {
+  return StreamRef<Cuda>(stream.get(), device);
+}
+
+}  // namespace tether
