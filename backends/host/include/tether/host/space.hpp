@@ -102,6 +102,9 @@ class HostExecutionSpace {
     const bool alive = m_instance && m_instance->usable();
     return alive ? static_cast<host::Queue*>(m_instance->native()) : nullptr;
   }
+  static int impl_hardware_thread_id() noexcept {
+    return static_cast<int>(detail::kokkos::KernelSpace::impl_hardware_thread_id());
+  }
   std::uint32_t impl_instance_id() const noexcept {
     // No instance counts as the last id, since 0 would mean all of them.
     return detail::tools::instance_id(m_instance ? m_instance->id() : (1U << 17U) - 1);
