@@ -11,7 +11,7 @@
 namespace tether::detail {
 namespace {
 
-/// Vendors promise 256 bytes and give this, and textures need it.
+/// Vendors promise 256 bytes but give this, and programs may have come to rely on it.
 constexpr std::size_t alignment = 512;
 
 /// An error that Tether meets on the program's behalf comes out of the program's own next call.
@@ -62,14 +62,28 @@ void DropIn::count_passed_on() noexcept {
 DropIn::Outcome DropIn::allocate(void** data, std::size_t bytes, MemoryKind kind) noexcept {
   if (DirectCalls::active() || m_forked) return Outcome::pass_on;
   Outcome outcome = Outcome::pass_on;
-  if (m_serving && data != nullptr && bytes != 0 && bytes <= largest_request &&
-      start() != nullptr) {
+  const bool serves =
+      m_serving && data != nullptr && bytes != 0 && bytes <= largest_request && start() != nullptr;
+  for (bool again = serves; again;
+       again = outcome == Outcome::out_of_memory && outlast_captures()) {
     // Finalize waits for passages, and this caller knows nothing of it.
     const CaptureGate::Passage passage(m_registry.gate());
+    outcome = Outcome::pass_on;
     if (Runtime* runtime = running()) quietly([&] { outcome = take(*runtime, data, bytes, kind); });
+    if (passage) break;
   }
   if (outcome == Outcome::pass_on) count_passed_on();
   return outcome;
+}
+
+/// Nothing is collected during another thread's capture. Says whether those have ended in time.
+bool DropIn::outlast_captures() noexcept {
+  if (!captured_by_this_thread().empty()) return false;
+  const Clock::time_point deadline = Clock::now() + tuning::longest_turn;
+  do {
+    CaptureGate::pause();
+  } while (m_registry.gate().closed() && Clock::now() < deadline);
+  return !m_registry.gate().closed();
 }
 
 DropIn::Outcome DropIn::take(Runtime& runtime, void** data, std::size_t bytes, MemoryKind kind) {
@@ -92,10 +106,12 @@ DropIn::Outcome DropIn::take(Runtime& runtime, void** data, std::size_t bytes, M
   return Outcome::done;
 }
 
-bool DropIn::fences() noexcept {
+void DropIn::fence_if_asked(const std::function<void()>& fence) noexcept {
   const Runtime* runtime = running();
-  return runtime != nullptr && runtime->memory.settings.drop_in == DropInMode::fence &&
-         !DirectCalls::active() && !runtime->devices.guarded();
+  if (runtime == nullptr || runtime->memory.settings.drop_in != DropInMode::fence ||
+      DirectCalls::active())
+    return;
+  if (const CaptureGate::Passage passage(m_registry.gate()); passage) fence();
 }
 
 DropIn::Outcome DropIn::free(void* data, Frees frees) noexcept {
@@ -121,9 +137,16 @@ DropIn::Outcome DropIn::free(void* data, Frees frees) noexcept {
 }
 
 void DropIn::drop(Runtime& runtime, Ref<Block> block) {
-  if (void* stream = captured_by_this_thread()) {
-    return runtime.devices.give_to_graph(*block, stream, runtime.devices.driver.current_device(),
-                                         "");
+  DeviceContext& devices = runtime.devices;
+  // A stock free would wait for the current device, which may not be the memory's.
+  const int device =
+      devices.driver.traits().device_count == 1 ? 0 : devices.driver.current_device();
+  devices.marks.use_device(device);
+  for (void* stream : captured_by_this_thread()) {
+    const bool given = run_or_report("memory that is freed during a capture stays allocated", [&] {
+      devices.give_to_graph(*block, stream, device, "the drop-in");
+    });
+    if (!given) block->retain();
   }
   PoolState& pool = block->pool();
   const bool large = pool.may_cache_too_much();
@@ -168,7 +191,8 @@ bool DropIn::may_export(const void* data) noexcept {
   return run_or_report("exporting memory", [] {
     fail("the drop-in",
          "this allocation shares a slab with others, so an IPC handle would name the wrong bytes. "
-         "Allocate more than 512 KB for it, or set TETHER_DROP_IN=off");
+         "Those up to 512 KB often do, and larger ones when memory is tight. Set "
+         "TETHER_DROP_IN=off");
   });
 }
 
@@ -194,19 +218,23 @@ void DropIn::end_capture(void* stream) noexcept {
   m_registry.gate().reopen();
 }
 
-void* DropIn::captured_by_this_thread() noexcept {
-  if (!has_captures()) return nullptr;
+std::vector<void*> DropIn::captured_by_this_thread() noexcept {
+  std::vector<void*> streams;
+  if (!has_captures()) return streams;
   const std::lock_guard lock(m_mutex);
-  const auto found = std::ranges::find(m_captures, std::this_thread::get_id(), &Capture::thread);
-  return found != m_captures.end() ? found->stream : nullptr;
+  for (const Capture& capture : m_captures) {
+    if (capture.thread == std::this_thread::get_id()) streams.push_back(capture.stream);
+  }
+  return streams;
 }
 
 void DropIn::before_reset() noexcept {
-  Runtime* runtime = running();
+  Runtime* runtime = m_forked ? nullptr : m_runtime.load();
   if (runtime == nullptr) return;
   int device = 0;
   quietly([&] { device = runtime->devices.driver.current_device(); });
   m_blocks.erase_if([&](const Ref<Block>& block) { return block->device() == device; });
+  if (running() == nullptr) return;
   bool emptied = quietly([&] {
     runtime->memory.default_pools.release(device);
     runtime->release_unused();

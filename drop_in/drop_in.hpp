@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -28,8 +29,9 @@ class DropIn {
 
   Outcome allocate(void** data, std::size_t bytes, MemoryKind kind) noexcept;
   Outcome free(void* data, Frees frees) noexcept;
-  /// Whether the caller must wait for the device ahead of a free.
-  bool fences() noexcept;
+  /// Calls `fence` in the mode where a free waits for the device, unless that would spoil a
+  /// capture.
+  void fence_if_asked(const std::function<void()>& fence) noexcept;
 
   /// What the current device would have free in addition, if the default pool gave back all it can.
   std::size_t unused_bytes() noexcept;
@@ -70,7 +72,8 @@ class DropIn {
   Runtime* running() const noexcept;
   Outcome take(Runtime& runtime, void** data, std::size_t bytes, MemoryKind kind);
   void drop(Runtime& runtime, Ref<Block> block);
-  void* captured_by_this_thread() noexcept;
+  std::vector<void*> captured_by_this_thread() noexcept;
+  bool outlast_captures() noexcept;
 
   DriverFactory m_factory;
   Registry& m_registry;

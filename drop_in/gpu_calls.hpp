@@ -70,8 +70,9 @@ Status allocate(MemoryKind kind, bool plain, Original original, void** data, std
 
 template <class Original, class... OnStream>
 Status release(DropIn::Frees frees, Original original, void* data, OnStream... stream) noexcept {
-  const bool fences = sizeof...(stream) == 0 && data != nullptr && drop_in().fences();
-  const Status fenced = fences ? TETHER_GPU(DeviceSynchronize)() : success;
+  Status fenced = success;
+  if (sizeof...(stream) == 0 && data != nullptr)
+    drop_in().fence_if_asked([&] { fenced = TETHER_GPU(DeviceSynchronize)(); });
   const Outcome outcome = drop_in().free(data, frees);
   if (outcome == Outcome::done) return fenced;
   return original(outcome == Outcome::invalid ? invalid_pointer() : data, stream...);

@@ -16,5 +16,7 @@ namespace {
 
 }  // namespace
 
+void tether::detail::note_gpu_process() noexcept {}
+
 /// The target's link options name this, so that the linker takes this file.
 extern "C" const int tether_drop_in = 0;

@@ -32,20 +32,32 @@ void kokkos::register_finalize(void (* /*finalize*/)()) {}
 
 namespace {
 
-[[gnu::destructor]] void report() {
+std::string note_path() {
   const char* variable = std::getenv(launcher::note_variable);
-  const std::string note = variable != nullptr ? variable : "";
+  return variable != nullptr ? variable : "";
+}
+
+/// The program may have closed the file, and given its number to one of its own.
+bool has_note() {
   std::error_code error;
-  // The program may have closed the file, and given its number to one of its own.
-  const bool has_note = std::filesystem::read_symlink(note, error)
-                            .string()
-                            .starts_with("/memfd:" + std::string(launcher::note_name));
-  const bool is_first = note.starts_with("/proc/" + std::to_string(getpid()) + '/');
-  report_drop_in(is_first && (!has_note || std::filesystem::file_size(note, error) == 0));
-  if (has_note && drop_in_reached()) std::filesystem::resize_file(note, 1, error);
+  return std::filesystem::read_symlink(note_path(), error)
+      .string()
+      .starts_with("/memfd:" + std::string(launcher::note_name));
+}
+
+[[gnu::destructor]] void report() {
+  std::error_code error;
+  const bool is_first = note_path().starts_with("/proc/" + std::to_string(getpid()) + '/');
+  report_drop_in(is_first && (!has_note() || std::filesystem::file_size(note_path(), error) == 0));
 }
 
 }  // namespace
+
+void note_gpu_process() noexcept {
+  std::error_code error;
+  if (has_note()) std::filesystem::resize_file(note_path(), 1, error);
+}
+
 }  // namespace tether::detail
 
 extern "C" void tether_run_stand_down() { tether::detail::stand_down_drop_in(); }

@@ -26,6 +26,12 @@ void for_each_vendor(const F& visit) {
   }
 }
 
+bool drop_in_reached() noexcept {
+  bool reached = g_stood_down;
+  for_each_vendor([&](const DropIn& vendor) { reached = reached || vendor.reached(); });
+  return reached;
+}
+
 bool has_opened_a_gpu() {
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
@@ -48,25 +54,22 @@ DropIn& make_drop_in(DriverFactory factory) noexcept {
   auto* made = new DropIn(factory);  // NOLINT(bugprone-unhandled-exception-at-new)
   if (g_stood_down) made->stand_down();
   g_vendors.at(g_count++) = made;
+  note_gpu_process();
   // The vendor's runtime has started by now, so this runs ahead of its end.
   std::atexit([] { for_each_vendor([](DropIn& vendor) { vendor.at_exit(); }); });
   return *made;
 }
 
-bool drop_in_reached() noexcept {
-  bool reached = g_stood_down;
-  for_each_vendor([&](const DropIn& vendor) { reached = reached || vendor.reached(); });
-  return reached;
-}
-
 void stand_down_drop_in() noexcept {
   g_stood_down = true;
+  note_gpu_process();
   for_each_vendor([](DropIn& vendor) { vendor.stand_down(); });
 }
 
 void report_drop_in(bool expected) noexcept try {
   if (g_forked || g_stood_down) return;
   const bool uses_gpu = has_opened_a_gpu();
+  if (uses_gpu) note_gpu_process();
   if (!expected && !uses_gpu && !drop_in_reached()) return;
   const Settings settings = Registry::current().settings();
   if (settings.drop_in == DropInMode::off) return;

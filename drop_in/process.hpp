@@ -10,7 +10,8 @@ DropIn& make_drop_in(DriverFactory factory) noexcept;
 /// Prints the statistics, or why no allocation was reached. `expected` says that the user asked
 /// for this very process, so that it speaks even if the process never opened a GPU.
 void report_drop_in(bool expected) noexcept;
-bool drop_in_reached() noexcept;
+/// Tells a job script's process that this one speaks for itself. Each way of loading defines it.
+void note_gpu_process() noexcept;
 void stand_down_drop_in() noexcept;
 
 /// The vendor's function behind a replaced one. `linked` is what the linker found for it, which is

@@ -21,7 +21,8 @@ template <class Function>
 Function* entry_point(const char* name) {
   void* address = nullptr;
   cudaDriverEntryPointQueryResult result{};
-#if CUDART_VERSION >= 12050
+// With CUDA 12 the driver, or under tether-run the runtime, may be too old for the newer call.
+#if CUDART_VERSION >= 13000
   const Status status =
       cudaGetDriverEntryPointByVersion(name, &address, 12050, cudaEnableLegacyStream, &result);
 #else
@@ -35,7 +36,8 @@ class CudaDriver : public GpuDriver {
  public:
   CudaDriver() : GpuDriver("Cuda"), m_contexts(m_traits.device_count) {
     m_traits.stream_ids = true;
-    m_traits.native_marks = m_record_mark != nullptr && m_current_context != nullptr;
+    m_traits.native_marks =
+        m_record_mark != nullptr && m_current_context != nullptr && m_set_context != nullptr;
     m_traits.graph_ownership = true;
   }
 
@@ -61,6 +63,8 @@ class CudaDriver : public GpuDriver {
   }
 
   bool enter_context() override {
+    if (m_current_context == nullptr || m_set_context == nullptr)
+      return set_device(current_device()), true;
     const int device = m_traits.device_count == 1 ? 0 : current_device();
     CUcontext current = current_context();
     if (current != nullptr) return current == context(device);

@@ -45,9 +45,7 @@ TEST_F(TheDropIn, FreesWithoutWaitingAndReusesOnlyAfterAllEarlierWork) {
   for (int step = 0; step < 300; ++step) {
     void* data = allocate(4 * MiB);
     const Point work = use(data, stream);
-    Machine::caller.dropping = true;
     EXPECT_EQ(free(data), Answer::done);
-    Machine::caller.dropping = false;
     EXPECT_FALSE(work.done());
   }
   EXPECT_LE(stats().peak_bytes_reserved, 320 * MiB);
@@ -140,6 +138,32 @@ TEST_F(TheDropIn, StartsOverAfterAResetOfOneDevice) {
   EXPECT_EQ(free(other), Answer::done);
 }
 
+TEST_F(TheDropIn, ForgetsItsMemoryInAResetAfterFinalize) {
+  void* lost = allocate(KiB);
+  finalize();
+  drop_in.before_reset();
+  EXPECT_EQ(free(lost), Answer::pass_on);
+}
+
+TEST_F(TheDropIn, WaitsForTheDeviceThatIsCurrentAtTheFree) {
+  void* data = allocate(MiB, MemoryKind::managed);
+  Machine::caller.device = 1;
+  use(data);
+  free(data);
+  collect();
+  EXPECT_EQ(stats().bytes_pending, MiB);
+}
+
+TEST_F(TheDropIn, OutOfMemoryWaitsForAnotherThreadsCaptureToEnd) {
+  machine.capacity = 4 * GiB;
+  free(allocate(GiB));
+  void* stream = new_stream(0);
+  drop_in.begin_capture(stream, false);
+  std::jthread other([&] { free(allocate(4 * GiB)); });
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  drop_in.end_capture(stream);
+}
+
 TEST_F(TheDropIn, EndsWithAResetThatTakesMemoryFromUnderAHandle) {
   free(allocate(KiB));
   const auto held = Instance<Sim>::create().workspace(KiB);
@@ -178,7 +202,11 @@ TEST(DropInSettings, TurnItOffOrMakeFreesFence) {
       Answer::pass_on);
   Program program({.drop_in = detail::DropInMode::fence});
   program.free(program.allocate(1));
-  EXPECT_TRUE(program.drop_in.fences());
+  int fences = 0;
+  program.drop_in.fence_if_asked([&] { ++fences; });
+  const CaptureGuard guard;
+  program.drop_in.fence_if_asked([&] { ++fences; });
+  EXPECT_EQ(fences, 1);
 }
 
 TEST(DropInSettings, WithCachingOffLeaveNothingAtExit) {
