@@ -1,3 +1,4 @@
+#include <future>
 #include <random>
 
 #include "support/fixture.hpp"
@@ -65,6 +66,29 @@ TYPED_TEST(Threads, NoneIsRefusedWhilePendingMemoryWouldServe) {
       });
     }
   });
+}
+
+TYPED_TEST(Threads, NoneIsRefusedWhileAnotherReturnsASlab) {
+  std::atomic<bool> freeing = false;
+  std::promise<void> served;
+  const Pool<TypeParam> pool([](std::size_t bytes) { return std::aligned_alloc(256, bytes); },
+                             [&](void* data, std::size_t /*bytes*/) {
+                               if (!freeing.exchange(true)) {
+                                 freeing.notify_all();
+                                 served.get_future().wait_for(std::chrono::milliseconds(50));
+                               }
+                               std::free(data);
+                             },
+                             {.max_bytes = 32 * MiB});
+  const auto instance = Instance<TypeParam>::create({}, pool);
+  instance.workspace(28 * MiB);
+  on_threads(2, [&](int thread) {
+    if (thread == 0) return pool.release_unused();
+    freeing.wait(false);
+    EXPECT_NO_THROW(instance.workspace(8 * MiB));
+    served.set_value();
+  });
+  release_unused();  // while the functions' captures live
 }
 
 TYPED_TEST(Threads, AnyCallMayBeAThreadsFirst) {

@@ -152,6 +152,26 @@ TEST_F(Policy, ASmallBlockKeepsNoLargeSlab) {
   EXPECT_EQ(stats().bytes_reserved, 6 * MiB);
 }
 
+TEST_F(Policy, ASizeThatComesBackKeepsNoFarLargerSlab) {
+  const auto instance =
+      Instance<Sim>::create({}, Pool<Sim>::create({.max_cached_bytes = 80 * GiB}));
+  for (const std::size_t size : {30, 45}) {
+    instance.workspace(size * GiB);
+    instance.fence();
+  }
+  const auto held = instance.workspace(30 * GiB);
+  EXPECT_NO_THROW(instance.workspace(40 * GiB));
+}
+
+TEST_F(Policy, ANewBlockDoesNotCountAsUnused) {
+  const auto instance = Instance<Sim>::create({}, Pool<Sim>::create({.max_cached_bytes = 4 * GiB}));
+  const auto resident = instance.workspace(20 * GiB);
+  instance.workspace(3 * GiB);
+  instance.fence();
+  const auto larger = instance.workspace(5 * GiB);
+  EXPECT_EQ(stats().bytes_reserved, 28 * GiB);
+}
+
 TEST_F(Policy, UnusedMemoryAboveMaxCachedBytesGoesBackUnlessSlabsAreKept) {
   const auto reserved_after = [&](const Pool<Sim>& pool, std::size_t bytes) {
     const auto instance = Instance<Sim>::create({}, pool);

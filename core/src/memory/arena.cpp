@@ -75,10 +75,14 @@ Block* Arena::take_slab(std::size_t size, std::size_t exact, std::size_t largest
   return fit->size <= exact || m_slack + (fit->size - size) <= budget ? cut(fit, size) : nullptr;
 }
 
-Block* Arena::take_anywhere(std::size_t size) {
+Block* Arena::take_anywhere(std::size_t size, std::size_t budget) {
   const std::lock_guard lock(m_mutex);
   for (const Place place : {Place::in_shared_slab, Place::in_large_slab, Place::whole_large_slab}) {
-    if (Segment* fit = best_fit(place, size)) return cut(fit, size);
+    Segment* fit = best_fit(place, size);
+    if (fit != nullptr &&
+        (place != Place::whole_large_slab || m_slack + (fit->size - size) <= budget)) {
+      return cut(fit, size);
+    }
   }
   return nullptr;
 }

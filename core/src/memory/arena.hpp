@@ -49,8 +49,9 @@ class Arena {
   Block* take_small(std::size_t size);
   /// An empty large slab of at most `largest`. Above `exact`, slack() must stay within `budget`.
   Block* take_slab(std::size_t size, std::size_t exact, std::size_t largest, std::size_t budget);
-  /// Any free range, although the block may then keep a far larger slab from going back.
-  Block* take_anywhere(std::size_t size);
+  /// Any free range, although the block may then keep a far larger slab from going back. It cuts
+  /// an empty large slab only if slack() stays within `budget`.
+  Block* take_anywhere(std::size_t size, std::size_t budget = SIZE_MAX);
   /// Adds a slab, and takes `size` bytes from its start.
   Block* add(const Slab& slab, std::size_t size);
   /// Deletes the block, and frees its segment.

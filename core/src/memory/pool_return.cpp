@@ -26,6 +26,7 @@ bool PoolState::return_empty_slabs(const char* label, std::size_t bytes) {
         .as_part_of_logged_wait()
         .all_work();
   }
+  const Turn returning(m_returning);
   const std::vector<Slab> slabs = m_arena.remove_empty_slabs(bytes);
   if (m_caching) m_policy.note_returned(slabs);
   for (const Slab& slab : slabs) m_upstream->free(slab.data);

@@ -12,10 +12,10 @@ namespace tether::detail {
 
 Block* PoolState::take(const Request& request, std::size_t size) {
   Turn::give_way(m_starving);
-  if (Block* block = m_thread_caches.take(size)) return block;
+  if (Block* block = m_thread_caches.take(size)) return lease(block, request);
   Collector& collector = m_context.collector;
   if (!collector.batch_full()) {
-    if (Block* block = take_from_arena(size)) return block;
+    if (Block* block = take_from_arena(size)) return lease(block, request);
   }
   const Ref self(*this);  // for require_usable()
   if (!request.capturing) {
@@ -24,9 +24,10 @@ Block* PoolState::take(const Request& request, std::size_t size) {
   Block* block = take_free(size);
   const bool grows = block == nullptr;
   if (grows) block = take_or_grow(request, size);
+  lease(block, request);  // first, so that it does not count as unused
   if (!request.capturing) m_context.return_excess(grows);
   if (usable()) return block;
-  m_arena.give(block);
+  give(block, false);
   fail_finalized("tether::Pool");
 }
 
@@ -124,15 +125,20 @@ bool PoolState::may_grow(std::size_t size, std::size_t need) {
   return fits && size <= m_upstream->room();
 }
 
+/// A size whose slab has gone back before is cut from a larger one, so that a loop stops waiting.
+Block* PoolState::take_for_loop(std::size_t size) {
+  if (!m_caching || !m_policy.was_returned(size)) return nullptr;
+  return m_arena.take_anywhere(size, m_device_capacity / tuning::slack_divisor);
+}
+
 /// Returns null once the pool has made what room it can for a new slab.
 Block* PoolState::take_at_bound(std::size_t size) {
   if (!m_caching) return nullptr;
   if (size > tuning::largest_small_block) {
     if (Block* block = m_arena.take_slab(size, 0, SIZE_MAX, m_policy.slack_budget())) return block;
   }
-  if (m_options.keep_slabs || m_policy.was_returned(size)) {
-    if (Block* block = m_arena.take_anywhere(size)) return block;
-  }
+  if (Block* block = m_options.keep_slabs ? m_arena.take_anywhere(size) : take_for_loop(size))
+    return block;
   if (!m_options.keep_slabs && m_arena.bytes_in_empty_slabs() >= tuning::least_worth_returning) {
     return_empty_slabs("Tether::return_slabs");
   }
@@ -171,10 +177,12 @@ Block* PoolState::recover(const Request& request, std::size_t size) {
             "the pool can grow no more, and its dropped memory awaits work that has not ended");
   const auto take_or_exchange = [&]() -> Block* {
     if (Block* block = take_free(size)) return block;
-    const bool was_in_loop = m_caching && m_policy.was_returned(size);
-    if (Block* block = was_in_loop ? m_arena.take_anywhere(size) : nullptr) return block;
-    if (m_upstream->room() + m_arena.bytes_in_empty_slabs() < size) return nullptr;
+    if (Block* block = take_for_loop(size)) return block;
+    if (const Turn between_returns(m_returning);
+        m_upstream->room() + m_arena.bytes_in_empty_slabs() < size)
+      return nullptr;
     return_empty_slabs("Tether::wait_out_of_memory");
+    Turn::give_way(m_returning);
     return grow(request, size);
   };
   for (const bool released_everything : {false, true}) {

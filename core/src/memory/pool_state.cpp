@@ -50,7 +50,7 @@ Ref<Block> PoolState::allocate(const Request& request, const char* call) {
   const bool host_may_write = m_host_writable && !request.kernels_only;
   if (!request.capturing) {
     Block* block = stream != nullptr ? stream->take(*this, size, host_may_write) : nullptr;
-    if (block == nullptr) block = lease(take(request, size), request);
+    if (block == nullptr) block = take(request, size);
     return block->open(request.bytes, stream, request.where);
   }
   // A graph may be launched on any stream, so only the order within its capture protects a block.
@@ -61,8 +61,7 @@ Ref<Block> PoolState::allocate(const Request& request, const char* call) {
   if (shares) {
     if (Ref<Block> again = stream->take_captured(*this, size, request.bytes, capture)) return again;
   }
-  Ref<Block> block =
-      lease(take(request, size), request)->open(request.bytes, stream, request.where);
+  Ref<Block> block = take(request, size)->open(request.bytes, stream, request.where);
   devices.give_to_graph(*block, request.placement.stream, request.placement.device, call);
   shares ? stream->add_captured(*block, capture) : block->usage.share();
   return block;

@@ -84,6 +84,7 @@ class PoolState final : public PoolBase {
   bool must_wait(const Request& request, std::size_t size);
   Block* take_or_grow(const Request& request, std::size_t size);
   bool may_grow(std::size_t size, std::size_t need);
+  Block* take_for_loop(std::size_t size);
   Block* take_at_bound(std::size_t size);
   Block* grow(const Request& request, std::size_t size);
   Block* recover(const Request& request, std::size_t size);
@@ -107,7 +108,8 @@ class PoolState final : public PoolBase {
   bool m_poisons;
   bool m_cap_is_set;
   std::atomic<Role> m_role{Role::users};
-  Turn::Holder m_starving{};
+  Turn::Holder m_starving{};   // is out of memory, and gets what comes back
+  Turn::Holder m_returning{};  // frees slabs, which are meanwhile neither empty nor room
   std::shared_ptr<Upstream> m_upstream;
   std::shared_ptr<PendingBytes> m_pending_by_size = std::make_shared<PendingBytes>();
   SlabPolicy m_policy;

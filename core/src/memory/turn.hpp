@@ -8,7 +8,7 @@
 
 namespace tether::detail {
 
-/// Lets a thread that is out of memory have what comes back, while the others stand aside.
+/// Lets one thread go on while the others stand aside.
 /// It is no lock: its holder may run user code, so nobody waits for it for ever.
 class Turn {
  public:
