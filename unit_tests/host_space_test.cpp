@@ -45,6 +45,35 @@ TEST_F(HostSpace, AQueuedKernelHoldsItsViews) {
   EXPECT_EQ(result.use_count(), 1);
 }
 
+TEST_F(HostSpace, OnlyTheLauncherCopiesAFunctor) {
+  struct Witness {
+    Witness() = default;
+    Witness(const Witness& other) : home(other.home) {
+      EXPECT_EQ(std::this_thread::get_id(), home);
+    }
+    ~Witness() { EXPECT_EQ(std::this_thread::get_id(), home); }
+    std::thread::id home = std::this_thread::get_id();
+  } const witness;
+  const Kokkos::View<int, Kokkos::HostSpace> sum("sum");
+  const Range range(exec, 0, 4);
+  Kokkos::parallel_for(range, [witness](int) {});
+  Kokkos::parallel_reduce(range, [witness](int i, int& part) { part += i; }, sum);
+  Kokkos::parallel_scan(range, [witness](int i, int& part, bool) { part += i; });
+  instance.record().wait();
+  EXPECT_EQ(sum(), 6);
+}
+
+TEST_F(HostSpace, ALaunchAfterAPauseLetsGoOfFinishedKernelsViews) {
+  const Kokkos::View<int, Kokkos::HostSpace> input("input");
+  std::atomic<bool> finished = false;
+  Kokkos::parallel_for(Range(exec, 0, 1), [=](int) { input() = 1; });
+  Kokkos::parallel_for(Range(exec, 0, 1), [&](int) { finished = true; });
+  while (!finished) std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::milliseconds(1));  // the pause
+  Kokkos::parallel_for(Range(exec, 0, 1), [](int) {});
+  EXPECT_EQ(input.use_count(), 1);
+}
+
 TEST_F(HostSpace, AKernelsExceptionComesOutOfTheNextFence) {
   const auto broken = [](int) { throw std::domain_error("in a kernel"); };
   int later = 0;
@@ -220,8 +249,10 @@ TEST_F(HostSpace, ATeamMemberNamesItsSpaceAndKokkosOwnStillServes) {
   static_assert(std::is_same_v<Teams::member_type::execution_space, Exec>);
   using Stock = Kokkos::TeamPolicy<detail::kokkos::KernelSpace>::member_type;
   int ranks = 0;
+  const auto rank_of = [](const Stock& team) { return team.league_rank(); };
   Kokkos::parallel_reduce(
-      Teams(exec, 5, 1), [](const Stock& team, int& sum) { sum += team.league_rank(); }, ranks);
+      Teams(exec, 5, 1), [=](const Teams::member_type& team, int& sum) { sum += rank_of(team); },
+      ranks);
   EXPECT_EQ(ranks, 10);
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/tuning.hpp"
+#include "base/wait_log.hpp"
 #include "kernel_spaces.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
@@ -36,7 +37,13 @@ namespace detail {
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
   if (queue == nullptr)
     return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
-  if (queue->submit(std::move(task)) % tuning::host_launches_per_reap == 0) queue->reap(false);
+  // A caller that does more than launch may be making large Views, which finished tasks hold.
+  thread_local Clock::time_point last_launch;
+  const Clock::time_point now = Clock::now();
+  const bool paused = now - std::exchange(last_launch, now) > tuning::host_pause_before_reap;
+  if (queue->submit(std::move(task)) % tuning::host_launches_per_reap == 0 || paused) {
+    queue->reap(false);
+  }
 }
 
 void synchronize(Queue* queue, bool may_throw) {

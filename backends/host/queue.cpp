@@ -161,7 +161,8 @@ void Queue::rethrow() {
 }
 
 void Queue::reap(bool of_all_threads) {
-  if (on_worker()) return;
+  if (on_worker() || m_reaped.load() == m_completed.load()) return;
+  const auto held = shared_from_this();  // a task's destructor may destroy the stream
   for (bool more = true; more && m_reaped.load() < m_completed.load();) {
     // They outlive the lock: their destructors are user code.
     std::array<std::unique_ptr<detail::HostTask>, tuning::host_launches_per_reap> tasks;

@@ -108,6 +108,8 @@ inline constexpr int host_yields_before_sleep = 100;
 inline constexpr int host_yields_between_looks = 4;
 /// Finished tasks hold Views, but looking for them costs more than a launch.
 inline constexpr std::size_t host_launches_per_reap = 16;
+/// After this long without a launch, that cost does not show.
+inline constexpr auto host_pause_before_reap = 20us;
 /// A default pool's cap on the host, so that temporaries stay in the processor's cache. With less
 /// for each instance, their workers take turns too often.
 inline constexpr std::size_t host_cap_per_instance = 30 * MiB;

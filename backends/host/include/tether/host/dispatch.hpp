@@ -15,7 +15,7 @@ template <class Functor, class Policy>
 struct BuildFor {
   auto operator()(const KernelSpace& space, FirstError* error) const {
     return Kokkos::Impl::ParallelFor<Guarded<Functor>, typename Shape<Policy>::Inner, KernelSpace>(
-        {functor, error}, shape.on(space));
+        {&functor, error}, shape.on(space));
   }
 
   Functor functor;
@@ -23,16 +23,32 @@ struct BuildFor {
 };
 
 #if KOKKOS_VERSION >= 40000
+/// Kokkos's reducer has a copy of the functor, so it too stays in the task.
+template <class Reducer>
+struct ReducerRef {
+  using value_type = typename Reducer::value_type;
+  using pointer_type = typename Reducer::pointer_type;
+  using reference_type = typename Reducer::reference_type;
+
+  auto value_size() const { return reducer->value_size(); }
+  auto value_count() const { return reducer->value_count(); }
+  reference_type init(pointer_type value) const { return reducer->init(value); }
+  void join(pointer_type into, const value_type* from) const { reducer->join(into, from); }
+  void final(pointer_type value) const { reducer->final(value); }
+
+  const Reducer* reducer;
+};
+
 template <class Combined, class Policy>
 struct BuildReduce {
-  using Reducer = typename Combined::reducer_type;
+  using Reducer = ReducerRef<typename Combined::reducer_type>;
   using Inner =
       Kokkos::Impl::CombinedFunctorReducer<Guarded<typename Combined::functor_type>, Reducer>;
   using Value = typename Reducer::value_type;
 
   auto operator()(const KernelSpace& space, FirstError* error) const {
     return Kokkos::Impl::ParallelReduce<Inner, typename Shape<Policy>::Inner, KernelSpace>(
-        Inner({combined.get_functor(), error}, combined.get_reducer()), shape.on(space),
+        Inner({&combined.get_functor(), error}, {&combined.get_reducer()}), shape.on(space),
         Kokkos::View<Value, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>(result));
   }
 
@@ -52,50 +68,58 @@ struct GuardedScan : Guarded<Functor> {
   using value_type =
       std::conditional_t<is_array, Value[], Value>;  // NOLINT(modernize-avoid-c-arrays)
 
-  GuardedScan(const Functor& scan, FirstError* first)
-      : Guarded<Functor>{scan, first}, reducer(scan), value_count(Analysis::value_count(scan)) {}
+  using Reducer = typename Analysis::Reducer;
+
+  GuardedScan(const Reducer& scan, FirstError* first)
+      : Guarded<Functor>{&scan.get_functor(), first},
+        reducer(&scan),
+        value_count(scan.value_count()) {}
 
   void init(Value& value) const
     requires(!is_array)
   {
-    reducer.init(&value);
+    reducer->init(&value);
   }
   void init(Value* values) const
     requires is_array
   {
-    reducer.init(values);
+    reducer->init(values);
   }
   void join(Value& into, const Value& from) const
     requires(!is_array)
   {
-    reducer.join(&into, &from);
+    reducer->join(&into, &from);
   }
   void join(Value* into, const Value* from) const
     requires is_array
   {
-    reducer.join(into, from);
+    reducer->join(into, from);
   }
 
-  typename Analysis::Reducer reducer;
+  const Reducer* reducer;
   unsigned value_count;
 };
 
 template <class Functor, class Policy, class Total = void>
 struct BuildScan {
+  using Scan = GuardedScan<Functor, Policy, Total>;
+  struct Reducer : Scan::Reducer {
+    Reducer(const Functor& functor) : Scan::Reducer(functor) {}  // from a launch's arguments
+  };
+
   auto operator()(const KernelSpace& space, FirstError* error) const {
-    using Scan = GuardedScan<Functor, Policy, Total>;
     using Inner = typename Shape<Policy>::Inner;
     if constexpr (std::is_void_v<Total>) {
-      return Kokkos::Impl::ParallelScan<Scan, Inner, KernelSpace>({functor, error},
+      return Kokkos::Impl::ParallelScan<Scan, Inner, KernelSpace>({reducer, error},
                                                                   shape.on(space));
     } else {
       return Kokkos::Impl::ParallelScanWithTotal<Scan, Inner, Total, KernelSpace>(
-          {functor, error}, shape.on(space),
+          {reducer, error}, shape.on(space),
           Kokkos::View<Total, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>(total));
     }
   }
 
-  Functor functor;
+  Reducer reducer;
   Shape<Policy> shape;
   Total* total = nullptr;
   Kokkos::Impl::SharedAllocationTracker total_holder{};

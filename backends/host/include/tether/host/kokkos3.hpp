@@ -35,11 +35,11 @@ void iterate(const Kokkos::TeamPolicy<Properties...>& policy, const Functor& fun
   Data::organize_pool(&pool, 1);
   data.organize_team(1);
   for (int rank = 0; rank < policy.league_size(); ++rank) {
-    const InnerMember member(data, rank, policy.league_size());
+    const TeamMember member{{data, rank, policy.league_size()}};
     if constexpr (std::is_void_v<typename Policy::work_tag>) {
-      call_kernel(functor, member, extra...);
+      functor(member, extra...);
     } else {
-      call_kernel(functor, typename Policy::work_tag{}, member, extra...);
+      functor(typename Policy::work_tag{}, member, extra...);
     }
   }
 }

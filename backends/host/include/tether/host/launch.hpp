@@ -2,7 +2,6 @@
 
 // Puts a kernel on a queue. Whoever runs it builds Kokkos's own closure, on the queue's instance.
 
-#include <bit>
 #include <concepts>
 #include <exception>
 #include <memory>
@@ -71,70 +70,63 @@ class FirstError {
 };
 
 using InnerMember = Kokkos::Impl::HostThreadTeamMember<KernelSpace>;
-using TeamMember = Kokkos::Impl::HostThreadTeamMember<HostExecutionSpace>;
+
+/// It names the host space, and serves wherever the member of Kokkos's own space is asked for.
+struct TeamMember : InnerMember {
+  using execution_space = HostExecutionSpace;
+};
 
 template <class Argument>
-decltype(auto) as_own(Argument& argument) {
-  if constexpr (std::same_as<std::remove_const_t<Argument>, InnerMember>) {
-    return std::bit_cast<TeamMember>(argument);  // they differ only in the space that they name
+decltype(auto) as_own(Argument&& argument) {
+  if constexpr (std::same_as<std::remove_cvref_t<Argument>, InnerMember>) {
+    return TeamMember{argument};
   } else {
-    return argument;
+    return std::forward<Argument>(argument);
   }
 }
 
-/// Calls a kernel, with the host space's team member unless it takes only that of Kokkos's own.
-template <class Functor, class... Args>
-void call_kernel(const Functor& functor, Args&&... args) {
-  if constexpr ((std::same_as<std::remove_cvref_t<Args>, InnerMember> || ...)) {
-    [&](auto&&... own) {
-      if constexpr (std::is_invocable_v<const Functor&, decltype((own))...>) {
-        functor(own...);
-      } else {
-        functor(args...);
-      }
-    }(as_own(args)...);
-  } else {
-    functor(std::forward<Args>(args)...);
-  }
-}
-
-/// What Kokkos's closure sees in place of the user's functor.
+/// What Kokkos's closure sees in place of the user's functor. Workers copy it, and a copy of the
+/// functor itself might change counts that are not atomic.
 template <class Functor>
 struct Guarded {
   template <class... Args>
   void operator()(Args&&... args) const {
-    error->guard([&] { call_kernel(functor, std::forward<Args>(args)...); });
+    error->guard([&] { (*functor)(as_own(std::forward<Args>(args))...); });
   }
 
-  Functor functor;
+  const Functor* functor;
   FirstError* error;
 };
 
-/// Holds counted copies of the arguments, in `Build`, so that their Views outlast the kernel. The
-/// closure gets uncounted ones, so that the worker never changes a count.
+/// `Build` has the arguments. One copy holds their Views until the kernel has run. The kernel uses
+/// another, whose Views are not counted, so that it never changes a count.
 template <class Build>
 class KernelTask final : public HostTask {
  public:
   template <class... Args>
-  explicit KernelTask(host::Queue* queue, const Args&... args) : m_queue(queue), m_build{args...} {}
+  explicit KernelTask(host::Queue* queue, const Args&... args)
+      : m_queue(queue), m_holder(copy(queue != nullptr, args...)), m_build(copy(false, m_holder)) {}
 
   bool is_kernel() const noexcept override { return true; }
   void run() override {
-    m_queue != nullptr ? run_on(kernel_space(*m_queue)) : run_on(KernelSpace());
-  }
-
- private:
-  void run_on(const KernelSpace& space) const {
     FirstError error;
-    auto closure = [&] {
-      const Tracking off(false);
-      return m_build(space, &error);
-    }();
-    closure.execute();
+    if (m_queue != nullptr) {
+      m_build(kernel_space(*m_queue), &error).execute();
+    } else {
+      m_build(KernelSpace(), &error).execute();
+    }
     error.rethrow();
   }
 
+ private:
+  template <class... Args>
+  static Build copy(bool counted, const Args&... args) {
+    const Tracking tracking(counted);
+    return Build{args...};
+  }
+
   host::Queue* m_queue;
+  Build m_holder;
   Build m_build;
 };
 
@@ -148,7 +140,6 @@ class QueuedLaunch {
   template <class... Args>
   explicit QueuedLaunch(const HostExecutionSpace& space, const Args&... args)
       : m_queue(space.impl_queue()) {
-    const Tracking on(true);
     const Queueing queueing;
     m_task = std::make_unique<KernelTask<Build>>(m_queue, args...);
   }
@@ -163,7 +154,6 @@ template <class Build>
 class QueuedLaunch<Build, true> {
  public:
   void execute() const {
-    const Tracking on(true);
     submit(m_space.impl_queue(),
            std::make_unique<KernelTask<Build>>(m_space.impl_queue(), *m_build));
   }
