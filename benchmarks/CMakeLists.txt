@@ -22,7 +22,7 @@ if(rmm_FOUND)
   target_link_libraries(tether_bench_harness PUBLIC rmm::rmm)
 endif()
 
-if(NOT TETHER_DEFAULT_BACKEND STREQUAL "Host")
+if(TETHER_DEFAULT_BACKEND MATCHES "Cuda|Hip")
   add_subdirectory(unmodified)
 endif()
 

@@ -10,13 +10,14 @@ namespace tether::bench {
 
 /// Returns memory for work on the instance, which its last copy frees.
 using Allocate = std::function<std::shared_ptr<void>(std::size_t bytes)>;
-using MakeAllocator = std::function<Allocate(void* stream)>;
+using MakeAllocator = std::function<Allocate(test::AnyStream stream)>;
 
 template <class B, class Visit>
 void for_each_allocator(const Visit& visit) {
   const auto views_from = [](auto make_pool) {
     return [=](void* stream) -> Allocate {
-      const auto exec = WithTether<B>::wrap(static_cast<typename B::native_stream>(stream));
+      const auto exec =
+          WithTether<B>::wrap(detail::Opaque<typename B::native_stream>::native(stream));
       return [exec, space = MemorySpace<B>(make_pool())](std::size_t bytes) {
         return std::shared_ptr<void>(space.allocate(exec, bytes),
                                      [=](void* data) { space.deallocate(data, bytes); });
@@ -24,7 +25,7 @@ void for_each_allocator(const Visit& visit) {
     };
   };
   visit("tether", views_from([] { return default_pool<B>(); }));
-  if constexpr (!std::is_same_v<B, Host>) {
+  if constexpr (is_gpu<B>) {
     visit("tether_on_driver_pool", views_from([] { return Pool<B>(NativePool<B>::create()); }));
     visit("malloc_async", [](void* stream) -> Allocate {
       test::NativeApi& api = test::native_api<B>();

@@ -85,10 +85,10 @@ void add_workspace_rows(const Row& row) {
   add_cycle<B>(row, "tether", [row] {
     return [parts = partition<B>(row.threads)](int thread) { return parts[thread].workspace(MiB); };
   });
-  add_cycle<B>(row, std::is_same_v<B, Host> ? "malloc" : "malloc_async", [streams] {
+  add_cycle<B>(row, is_gpu<B> ? "malloc_async" : "malloc", [streams] {
     test::NativeApi& api = test::native_api<B>();
     return [&api, own = streams(), cache = api.keep_async_memory()](int thread) {
-      void* stream = (*own)[thread].get();
+      const test::AnyStream stream = (*own)[thread].get();
       return freed_by(api.allocate_async(stream, MiB),
                       [&api, stream](void* data) { api.free_async(stream, data); });
     };

@@ -16,6 +16,10 @@ namespace tether::bench {
 inline constexpr std::size_t KiB = 1024;
 inline constexpr std::size_t MiB = 1024 * KiB;
 
+/// Those with an asynchronous allocator, and on hardware that gets the larger problems.
+template <class B>
+inline constexpr bool is_gpu = std::is_same_v<B, Cuda> || std::is_same_v<B, Hip>;
+
 /// One way to do one piece of work. It is made anew, with Tether's caches emptied, for each run.
 class Workload {
  public:
@@ -68,6 +72,9 @@ void for_each_backend(const Visit& visit) {
 #ifdef TETHER_ENABLE_HIP
   if_present(Hip{});
 #endif
+#ifdef TETHER_ENABLE_SYCL
+  if_present(Sycl{});
+#endif
 }
 
 /// A stream of the application's.
@@ -79,10 +86,10 @@ class NativeStream {
   NativeStream(const NativeStream&) = delete;
   NativeStream& operator=(const NativeStream&) = delete;
 
-  typename B::native_stream get() const { return static_cast<typename B::native_stream>(m_stream); }
+  const typename B::native_stream& get() const { return m_stream; }
 
  private:
-  void* m_stream = test::native_api<B>().create_stream(0);
+  typename B::native_stream m_stream = test::create_stream<B>();
 };
 
 /// Adds the hardware and versions to the results, runs the benchmarks, and returns an exit code.

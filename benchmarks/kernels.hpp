@@ -122,7 +122,7 @@ class TwoKernels final : public Workload {
 
 template <class B>
 void add_kernel_rows() {
-  constexpr long batch = std::is_same_v<B, Host> ? 1 : 20;
+  constexpr long batch = is_gpu<B> ? 20 : 1;
   add_both<B, Launch>({"launch", 1000}, false);
   add_both<B, Launch>({"launch_and_fence", 200}, true);
   add_both<B, Bandwidth>({"copy_1GB", batch}, Streaming::copy);

@@ -158,7 +158,7 @@ void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
 
 template <class B>
 void add_loop_rows() {
-  constexpr bool host = std::is_same_v<B, Host>;
+  constexpr bool host = !is_gpu<B>;
   add_step_rows<B>("128KB", 128 * KiB, 1024);
   add_step_rows<B>("2MB", 2 * MiB, host ? 128 : 1024);
   add_step_rows<B>("32MB", 32 * MiB, host ? 16 : 256);

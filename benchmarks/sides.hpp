@@ -13,7 +13,7 @@ struct WithTether {
   using Exec = typename B::execution_space;
   using Memory = MemorySpace<B>;
 
-  static Exec wrap(typename B::native_stream stream) {
+  static Exec wrap(const typename B::native_stream& stream) {
     return Instance<B>{StreamRef<B>{stream}}.space();
   }
   static Exec create() { return Instance<B>::create().space(); }
@@ -29,7 +29,7 @@ struct Stock {
   using Exec = typename B::execution_space;
   using Memory = typename B::kokkos_memory_space;
 
-  static Exec wrap(typename B::native_stream stream) { return Exec(stream); }
+  static Exec wrap(const typename B::native_stream& stream) { return Exec(stream); }
   static Exec create() { return Kokkos::Experimental::partition_space(Exec(), 1)[0]; }
 };
 

@@ -15,6 +15,13 @@ if(NOT DEFINED Tether_ENABLE_HIP AND Tether_HIP_PLATFORM STREQUAL "amd" AND NOT 
 endif()
 option(Tether_ENABLE_HIP "Build the HIP back end" ${hip_FOUND})
 
+if(NOT DEFINED Tether_ENABLE_SYCL AND CMAKE_CXX_COMPILER_ID MATCHES "IntelLLVM|Clang")
+  include(CheckIncludeFileCXX)
+  check_include_file_cxx(sycl/sycl.hpp Tether_COMPILER_HAS_SYCL "-fsycl -std=c++20")
+endif()
+option(Tether_ENABLE_SYCL "Build the SYCL back end" ${Tether_COMPILER_HAS_SYCL})
+
+set(TETHER_ENABLE_SYCL ${Tether_ENABLE_SYCL})
 set(TETHER_ENABLE_CUDA ${Tether_ENABLE_CUDA})
 set(TETHER_ENABLE_HIP ${Tether_ENABLE_HIP})
 set(TETHER_DEFAULT_BACKEND Host)
@@ -39,6 +46,13 @@ if(Tether_ENABLE_HIP)
   endif()
   if(Kokkos_ENABLE_HIP)
     set(TETHER_DEFAULT_BACKEND Hip)
+  endif()
+endif()
+
+if(Tether_ENABLE_SYCL)
+  list(APPEND tether_backends Sycl)
+  if(Kokkos_ENABLE_SYCL)
+    set(TETHER_DEFAULT_BACKEND Sycl)
   endif()
 endif()
 

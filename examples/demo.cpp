@@ -17,7 +17,8 @@ namespace {
 
 constexpr int stream_count = 8;
 constexpr bool on_host = std::is_same_v<tether::DefaultBackend, tether::Host>;
-constexpr int steps = on_host ? 100 : 1000;
+constexpr bool has_drop_in = !on_host && !std::is_same_v<tether::DefaultBackend, tether::Sycl>;
+constexpr int steps = has_drop_in ? 1000 : 100;  // the others may run on a CPU
 constexpr int residual_every = 100;
 constexpr double tolerance = 1e-3;
 
@@ -76,7 +77,7 @@ void announce(tether::Phase phase, const char* name) {
 
 /// Knows nothing of Tether. Its spaces must go before the streams do.
 Result solve_with_stock_kokkos(const std::vector<app::NativeStream>& streams) {
-  std::vector<decltype(app::stock_space(nullptr))> spaces;
+  std::vector<decltype(app::stock_space(streams[0]))> spaces;
   std::ranges::transform(streams, std::back_inserter(spaces), app::stock_space);
   return solve<tether::MemorySpace<>::kokkos_space>(spaces, false);
 }
@@ -115,11 +116,11 @@ bool run_problems(std::vector<tether::Instance<>>& instances, const char* tether
 
   std::vector<tether::DefaultExecutionSpace> spaces;
   spaces.reserve(streams.size());
-  for (const app::NativeStream stream : streams) {
+  for (const app::NativeStream& stream : streams) {
     spaces.push_back(instances.emplace_back(tether::StreamRef<>{stream}).space());
   }
   bool correct = print("stock Kokkos", stock, stock);
-  if (tether_run != nullptr && !on_host)
+  if (tether_run != nullptr && has_drop_in)
     correct &= print("the same, tether-run", solve_under(tether_run), stock);
   correct &= print("Tether, MemorySpace", solve<tether::MemorySpace<>>(spaces, false), stock);
   correct &= print("Tether, OrderedSpace", solve<tether::OrderedSpace<>>(spaces, false), stock);

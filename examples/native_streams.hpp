@@ -33,6 +33,14 @@ inline NativeStream create_stream() {
 inline void destroy_stream(NativeStream stream) { static_cast<void>(hipStreamDestroy(stream)); }
 inline Kokkos::HIP stock_space(NativeStream stream) { return Kokkos::HIP(stream); }
 
+#elif defined(KOKKOS_ENABLE_SYCL) && defined(TETHER_ENABLE_SYCL)
+
+inline NativeStream create_stream() {
+  return sycl::queue(Kokkos::SYCL().sycl_queue().get_device(), sycl::property::queue::in_order());
+}
+inline void destroy_stream(const NativeStream& /*stream*/) {}  // it goes with its last copy
+inline Kokkos::SYCL stock_space(const NativeStream& stream) { return Kokkos::SYCL(stream); }
+
 #else
 
 inline NativeStream create_stream() { return tether::Host::create_stream(); }

@@ -18,6 +18,9 @@ endfunction()
 tether_add_suite(lifetime_tests cached_test.cpp capture_test.cpp data_model_test.cpp
                  finalize_test.cpp misuse_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp
                  workspace_test.cpp)
+if(Tether_ENABLE_SYCL)
+  target_sources(lifetime_tests PRIVATE sycl_test.cpp)
+endif()
 tether_add_suite(kokkos_tests containers_test.cpp host_algorithms_test.cpp host_space_test.cpp
                  space_test.cpp tools_test.cpp view_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")

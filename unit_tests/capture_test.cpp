@@ -8,7 +8,7 @@ namespace {
 template <class B>
 class Capture : public BackendTest<B> {
   void SetUp() override {
-    if (is_host<B>) GTEST_SKIP() << "the host has no graphs";
+    if (is_host<B> || is_sycl<B>) GTEST_SKIP() << B::name << " has no graphs that hold objects";
     BackendTest<B>::SetUp();
   }
 };

@@ -35,7 +35,7 @@ class DataSequence {
  private:
   struct Worker {
     Instance<B> instance;
-    void* borrowed = nullptr;
+    std::optional<typename B::native_stream> borrowed;
     std::vector<std::pair<Workspace<B>, unsigned char>> buffers;
   };
 
@@ -62,9 +62,9 @@ class DataSequence {
 
   void add_worker() {
     const std::size_t how = below(3);
-    if (how == 0) return m_workers.push_back({Instance<B>::create(), nullptr, {}});
-    const auto native = static_cast<typename B::native_stream>(m_api.create_stream(0));
-    if (how == 1) return m_workers.push_back({Instance<B>{Stream<B>::adopt(native)}, nullptr, {}});
+    if (how == 0) return m_workers.push_back({Instance<B>::create(), {}, {}});
+    const auto native = create_stream<B>();
+    if (how == 1) return m_workers.push_back({Instance<B>{Stream<B>::adopt(native)}, {}, {}});
     m_workers.push_back({Instance<B>{StreamRef<B>{native}}, native, {}});
   }
 
@@ -76,8 +76,8 @@ class DataSequence {
   void drop_worker() {
     std::swap(any_worker(), m_workers.back());
     Worker& worker = m_workers.back();
-    if (is_hip<B> && worker.borrowed != nullptr) detach(worker);
-    if (worker.borrowed != nullptr) m_api.destroy_stream(worker.borrowed);
+    if (is_hip<B> && worker.borrowed) detach(worker);
+    if (worker.borrowed) m_api.destroy_stream(*worker.borrowed);
     m_workers.pop_back();
   }
 

@@ -4,7 +4,7 @@ get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 
 set(layers base device collect memory instance runtime kokkos)
 # What the core offers to back ends.
-set(offered "base/(process|tuning)|device/driver|kokkos/(global_fence|gpu_space)")
+set(offered "base/(process|tuning)|device/driver|kokkos/(global_fence|gpu_space|sycl_space)")
 
 # Fails for each include below `folder` that matches `forbidden` and not `allowed`.
 function(forbid folder forbidden allowed)
@@ -26,7 +26,7 @@ set(a_backend "tether/(host|cuda|hip|sycl)[./]|cuda|hip/|sycl/")
 forbid(core/include "${any_layer}/|\\.\\./" "")
 forbid(core/include/tether/detail "Kokkos|tether/kokkos|${a_backend}" "")
 forbid(core/include/tether/kokkos "${a_backend}" "")
-forbid(drop_in "Kokkos|kokkos/|tether/(kokkos|tether|host|cuda|hip)" "")
+forbid(drop_in "Kokkos|kokkos/|tether/(kokkos|tether|host|cuda|hip|sycl)" "")
 forbid(backends "${any_layer}/" "${offered}")
 
 set(later ${layers})

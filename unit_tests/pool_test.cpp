@@ -50,12 +50,12 @@ TYPED_TEST(Pools, ABufferKeepsItsStreamAndPoolInEveryDropOrder) {
 
 TYPED_TEST(Pools, NativePoolsMayDropBeforeTheirMemory) {
   using B = TypeParam;
-  if (is_host<B>) {
+  if (is_host<B> || is_sycl<B>) {
     EXPECT_ERROR(NativePool<B>::create(), "no driver memory pools");
     return;
   }
   if (unified_build) {
-    EXPECT_ERROR(Pool<B>(NativePool<B>::create()), "unified memory");
+    EXPECT_ERROR(Pool<B>{NativePool<B>::create()}, "unified memory");
     return;
   }
   const auto take = [](const auto& upstream) {
@@ -71,7 +71,7 @@ TYPED_TEST(Pools, NativePoolsMayDropBeforeTheirMemory) {
   }
 }
 
-// Frees never wait on the host, so the simulated device has this test too.
+// Frees never wait on the host and on SYCL, so the simulated device has this test too.
 TYPED_TEST(Pools, DroppingOneDoesNotWaitForOtherStreams) {
   const auto busy = Instance<TypeParam>::create();
   auto pool = Pool<TypeParam>::create();
@@ -81,7 +81,7 @@ TYPED_TEST(Pools, DroppingOneDoesNotWaitForOtherStreams) {
   Gate gate(this->api, busy.native());
   pool = {};
   collect();
-  EXPECT_EQ(stats().bytes_reserved, is_host<TypeParam> ? 0 : MiB);
+  EXPECT_EQ(stats().bytes_reserved, is_host<TypeParam> || is_sycl<TypeParam> ? 0 : MiB);
   gate.open();
   EXPECT_TRUE(collect_until([] { return stats().bytes_reserved == 0; }));
 }

@@ -35,7 +35,7 @@ void print_what_is_left() {
 template <class B>
 void destroy_stream_in_kokkos_hook(bool push_first) {
   Kokkos::initialize();
-  auto* native = static_cast<typename B::native_stream>(native_api<B>().create_stream(0));
+  const auto native = create_stream<B>();
   const auto push = [&] {
     Kokkos::push_finalize_hook(
         [=] { native_api<B>().destroy_stream(native), std::cerr << "kokkos "; });

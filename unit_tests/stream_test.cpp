@@ -187,7 +187,9 @@ TYPED_TEST(Streams, DetachContinuesOnAnOwnedStreamInOrder) {
   EXPECT_TRUE(collect_until([&] { return plan.gone(); }));
 }
 
-TYPED_TEST(Streams, TheNullStreamCanBeBorrowed) {
+TETHER_SUITE(NullStream, BackendsWithNullStream);
+
+TYPED_TEST(NullStream, CanBeBorrowed) {
   if (per_thread_build && !is_host<TypeParam>) {
     EXPECT_ERROR(this->wrap(nullptr), "--default-stream per-thread");
     return;
@@ -200,6 +202,25 @@ TYPED_TEST(Streams, TheNullStreamCanBeBorrowed) {
   instance.record().wait();
   EXPECT_TRUE(results.all_are(3));
   EXPECT_EQ(instance.native(), nullptr);
+  EXPECT_ERROR((Instance<TypeParam>{StreamRef<TypeParam>{nullptr, 99}}), "device 99");
+}
+
+TYPED_TEST(NullStream, AndItsKinCannotBeOwned) {
+  using B = TypeParam;
+  EXPECT_ERROR(Stream<B>::adopt(nullptr), "cannot be owned");
+  if (is_host<B>) return;
+  // NOLINTBEGIN(performance-no-int-to-ptr): the drivers' own values for these
+  const auto legacy = reinterpret_cast<typename B::native_stream>(1);
+  const auto per_thread = reinterpret_cast<typename B::native_stream>(2);
+  // NOLINTEND(performance-no-int-to-ptr)
+  EXPECT_ERROR(Stream<B>::adopt(legacy), "cannot be owned");
+  EXPECT_ERROR(Stream<B>::adopt(per_thread), "cannot be owned");
+  EXPECT_ERROR(StreamRef<B>{per_thread}, "per-thread");
+  if (per_thread_build) {
+    EXPECT_ERROR(StreamRef<B>{legacy}, "per-thread");
+  } else {
+    EXPECT_EQ(StreamRef<B>{legacy}, StreamRef<B>{nullptr});
+  }
 }
 
 TYPED_TEST(Streams, WrappingManyShortLivedOnesDoesNotWaitForUnrelatedWork) {

@@ -11,6 +11,10 @@ TETHER_SUITE(Views, SpaceBackends);
 template <class B>
 using Bytes = Kokkos::View<unsigned char*, MemorySpace<B>>;
 
+/// Steps that can be queued behind a gate. A Kokkos::SYCL blocks its fifth pending launch.
+template <class B>
+constexpr int queued_steps = is_sycl<B> ? 4 : 100;
+
 TYPED_TEST(Views, MemoryWaitsForWorkOnAnyInstance) {
   const Results results(this->api, KiB);
   const auto parts = partition<TypeParam>(2);
@@ -63,14 +67,14 @@ TYPED_TEST(Views, RunningAheadStaysUnderTheCap) {
 TYPED_TEST(Views, DropWithoutWaitingForAnyStream) {
   auto instance = Instance<TypeParam>::create();
   const Gate gate(this->api, instance.native());
-  for (int i = 0; i < 100; ++i) {
+  for (int i = 0; i < queued_steps<TypeParam>; ++i) {
     const Kokkos::View<int*, MemorySpace<TypeParam>> data(
         Kokkos::view_alloc(instance.space(), "data"), 1000);
     set_to_index(instance.space(), data);
   }
   instance = {};
   collect();
-  EXPECT_GE(stats().bytes_in_use + stats().bytes_pending, 400000U);
+  EXPECT_GE(stats().bytes_in_use + stats().bytes_pending, queued_steps<TypeParam> * 4000U);
 }
 
 TYPED_TEST(Views, InACachedResourceDoNotKeepTheirInstance) {
@@ -90,7 +94,7 @@ TYPED_TEST(Views, InOrderedSpaceAreReusedAtOnceByTheirInstanceAlone) {
   const Kokkos::View<int*, MemorySpace<TypeParam>> result("result", MiB);
   Gate endless(this->api, parts[0].native());
   std::set<const int*> addresses;
-  for (int step = 0; step < 100; ++step) {
+  for (int step = 0; step < queued_steps<TypeParam>; ++step) {
     const Ordered temporary(uninitialised(exec, "temporary"), MiB);
     set_to_index(exec, temporary);
     Kokkos::deep_copy(exec, result, temporary);

@@ -7,8 +7,8 @@
 #include <tether/instance.hpp>
 #include <utility>
 
+#include "base/process.hpp"
 #include "base/tuning.hpp"
-#include "base/wait_log.hpp"
 #include "kernel_spaces.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"

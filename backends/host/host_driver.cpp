@@ -1,8 +1,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <string>
-#include <tether/error.hpp>
 #include <tether/host.hpp>
 
 #include "device/driver.hpp"
@@ -21,17 +19,13 @@ namespace {
 Queue* as_queue(void* stream) { return static_cast<Queue*>(stream); }
 Event& as_event(void* event) { return *static_cast<Event*>(event); }
 
-[[noreturn]] void refuse(const char* what) {
-  detail::fail("tether::Host", "the host has no " + std::string(what) +
-                                   ". Use a GPU back end, or Pool::create for plain memory");
-}
-
 class HostDriver final : public detail::Driver {
  public:
   HostDriver() {
     m_traits = {.name = Host::name,
                 .stream_ids = true,
                 .native_marks = true,
+                .frees_wait = false,
                 .host_memory = true,
                 .work_holds_views = true,
                 .poisons = &__asan_poison_memory_region != nullptr};
@@ -101,20 +95,6 @@ class HostDriver final : public detail::Driver {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(data, bytes);
   }
 
-  void* create_pool(std::size_t /*cached_bytes*/) override { refuse(pools); }
-  void trim_pool(void* /*pool*/) override { refuse(pools); }
-  void destroy_pool(void* /*pool*/) override { refuse(pools); }
-  void* default_pool() override { refuse(pools); }
-  void* allocate_from(void* /*pool*/, std::size_t /*bytes*/, void* /*stream*/) override {
-    refuse(pools);
-  }
-  void deallocate_to_pool(void* /*data*/, void* /*stream*/) override { refuse(pools); }
-  std::uint64_t capture_id(void* /*stream*/) override { return 0; }
-  void give_to_graph(void* /*stream*/, void (*release)(void*), void* object) override {
-    release(object);
-    refuse("graphs");
-  }
-
   void reap(bool of_all_threads) override { m_queues.reap(of_all_threads); }
   void trim(bool last) override {
     if (last) m_queues.stop();
@@ -122,8 +102,6 @@ class HostDriver final : public detail::Driver {
   }
 
  private:
-  static constexpr const char* pools = "driver memory pools";
-
   Queues& m_queues = Queues::get();
 };
 

@@ -9,16 +9,16 @@ PEERS = {"kokkos": "Kokkos", "rmm": "RMM's pool", "malloc_async": "cudaMallocAsy
 # Back ends, work, peers, and the words.
 ROWS = [
     ("Cuda Hip", "wrap_stream", "kokkos", "Make and drop an instance on your stream"),
-    ("Cuda Hip Host", "view_1MB", "kokkos", "Make and drop a 1 MB View"),
+    ("Cuda Hip Sycl Host", "view_1MB", "kokkos", "Make and drop a 1 MB View"),
     ("Cuda Hip", "view_1MB_ordered", "kokkos", "The same in OrderedSpace"),
     ("Cuda Hip", "workspace", "rmm malloc_async", "Take and drop 1 MB of scratch"),
-    ("Cuda Hip", "drop_view_beside_100ms", "kokkos", "Drop a View beside a 100 ms kernel"),
-    ("Cuda Hip Host", "step_2MB_8i_1t", "kokkos preallocated",
+    ("Cuda Hip Sycl", "drop_view_beside_100ms", "kokkos", "Drop a View beside a 100 ms kernel"),
+    ("Cuda Hip Sycl Host", "step_2MB_8i_1t", "kokkos preallocated",
      "Steps with a 2 MB temporary, 8 streams"),
-    ("Cuda Hip Host", "step_2MB_8i_1t_ordered", "preallocated", "Those steps in OrderedSpace"),
+    ("Cuda Hip Sycl Host", "step_2MB_8i_1t_ordered", "preallocated", "Those steps in OrderedSpace"),
     ("Cuda Hip", "step_1GB_8i_1t", "preallocated", "Steps with a 1 GB temporary, 8 streams"),
-    ("Cuda Hip Host", "small_problems_8i_8t", "kokkos", "Small sorts from 8 threads"),
-    ("Cuda Hip Host", "launch", "kokkos", "Launch an empty kernel"),
+    ("Cuda Hip Sycl Host", "small_problems_8i_8t", "kokkos", "Small sorts from 8 threads"),
+    ("Cuda Hip Sycl Host", "launch", "kokkos", "Launch an empty kernel"),
 ]
 
 

@@ -17,10 +17,16 @@
 #else
 #define TETHER_TEST_HIP
 #endif
+#ifdef TETHER_ENABLE_SYCL
+#define TETHER_TEST_SYCL , tether::Sycl
+#else
+#define TETHER_TEST_SYCL
+#endif
 
 namespace tether::test {
 
-using Backends = testing::Types<Host TETHER_TEST_CUDA TETHER_TEST_HIP>;
+using Backends = testing::Types<Host TETHER_TEST_CUDA TETHER_TEST_HIP TETHER_TEST_SYCL>;
+using BackendsWithNullStream = testing::Types<Host TETHER_TEST_CUDA TETHER_TEST_HIP>;
 /// Those with space() and memory spaces.
 using SpaceBackends = std::conditional_t<std::is_same_v<DefaultBackend, Host>, testing::Types<Host>,
                                          testing::Types<Host, DefaultBackend>>;
@@ -30,6 +36,9 @@ inline constexpr bool is_host = std::is_same_v<B, Host>;
 /// AMD's rules: no stream ids, and events die with their stream.
 template <class B>
 inline constexpr bool is_hip = std::is_same_v<B, Hip>;
+/// Counted streams, none of them null, and no driver pools or graphs that hold objects.
+template <class B>
+inline constexpr bool is_sycl = std::is_same_v<B, Sycl>;
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 inline constexpr bool per_thread_build = true;

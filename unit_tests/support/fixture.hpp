@@ -66,8 +66,8 @@ class BackendTest : public testing::Test {
     EXPECT_EQ(sandbox.take_errors(), std::vector<std::string>{});
   }
 
-  Native new_stream(int priority = 0) { return static_cast<Native>(api.create_stream(priority)); }
-  static Instance<B> wrap(Native stream) { return Instance<B>{StreamRef<B>{stream}}; }
+  Native new_stream(int priority = 0) { return create_stream<B>(priority); }
+  static Instance<B> wrap(const Native& stream) { return Instance<B>{StreamRef<B>{stream}}; }
 
   NativeApi& api = native_api<B>();
   Sandbox sandbox;

@@ -23,7 +23,7 @@ const bool g_may_yield = std::getenv("GATES_MAY_YIELD") != nullptr;
 
 }  // namespace
 
-Gate::Gate(NativeApi& api, void* stream) : m_state(std::make_shared<State>()) {
+Gate::Gate(NativeApi& api, AnyStream stream) : m_state(std::make_shared<State>()) {
   api.callback(stream, [state = m_state] {
     std::unique_lock lock(state->mutex);
     const std::chrono::milliseconds patience(g_may_yield ? 500 : 4000);

@@ -12,7 +12,7 @@ namespace tether::test {
 /// work, the gate times out and fails the test.
 class Gate {
  public:
-  Gate(NativeApi& api, void* stream);
+  Gate(NativeApi& api, AnyStream stream);
   ~Gate();
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;

@@ -36,18 +36,18 @@ class GpuApi : public NativeApi {
     API_CALL(StreamCreateWithPriority, &stream, GPU(StreamNonBlocking), priority);
     return stream;
   }
-  void destroy_stream(void* stream) override { API_CALL(StreamDestroy, cast(stream)); }
-  void synchronize(void* stream) override { API_CALL(StreamSynchronize, cast(stream)); }
-  void callback(void* stream, std::function<void()> function) override {
+  void destroy_stream(AnyStream stream) override { API_CALL(StreamDestroy, cast(stream)); }
+  void synchronize(AnyStream stream) override { API_CALL(StreamSynchronize, cast(stream)); }
+  void callback(AnyStream stream, std::function<void()> function) override {
     const auto call = [](Stream, GPU(Error_t), void* data) {
       (*std::unique_ptr<std::function<void()>>(static_cast<std::function<void()>*>(data)))();
     };
     API_CALL(StreamAddCallback, cast(stream), call, new std::function(std::move(function)), 0);
   }
-  void fill(void* stream, void* data, unsigned char value, std::size_t bytes) override {
+  void fill(AnyStream stream, void* data, unsigned char value, std::size_t bytes) override {
     API_CALL(MemsetAsync, data, value, bytes, cast(stream));
   }
-  void copy(void* stream, void* to, const void* from, std::size_t bytes) override {
+  void copy(AnyStream stream, void* to, const void* from, std::size_t bytes) override {
     API_CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), cast(stream));
   }
 
@@ -73,12 +73,14 @@ class GpuApi : public NativeApi {
     API_CALL(MemGetInfo, &unused, &total);
     return total - unused;
   }
-  void* allocate_async(void* stream, std::size_t bytes) override {
+  void* allocate_async(AnyStream stream, std::size_t bytes) override {
     void* data = nullptr;
     API_CALL(MallocAsync, &data, bytes, cast(stream));
     return data;
   }
-  void free_async(void* stream, void* data) override { API_CALL(FreeAsync, data, cast(stream)); }
+  void free_async(AnyStream stream, void* data) override {
+    API_CALL(FreeAsync, data, cast(stream));
+  }
   std::shared_ptr<void> keep_async_memory() override {
     const auto keep = [](std::uint64_t bytes) {
       GPU(MemPool_t) pool = nullptr;
@@ -91,10 +93,10 @@ class GpuApi : public NativeApi {
     return {nullptr, [keep](void*) { keep(0); }};
   }
 
-  void begin_capture(void* stream) override {
+  void begin_capture(AnyStream stream) override {
     API_CALL(StreamBeginCapture, cast(stream), GPU(StreamCaptureModeGlobal));
   }
-  void* end_capture(void* stream) override {
+  void* end_capture(AnyStream stream) override {
     GPU(Graph_t) graph = nullptr;
     Graph executable = nullptr;
     API_CALL(StreamEndCapture, cast(stream), &graph);
@@ -102,7 +104,7 @@ class GpuApi : public NativeApi {
     API_CALL(GraphDestroy, graph);
     return executable;
   }
-  void launch_graph(void* graph, void* stream) override {
+  void launch_graph(void* graph, AnyStream stream) override {
     API_CALL(GraphLaunch, static_cast<Graph>(graph), cast(stream));
   }
   void destroy_graph(void* graph) override {

@@ -19,15 +19,15 @@ class HostApi final : public NativeApi {
  public:
   std::string missing() override { return ""; }
   void* create_stream(int /*priority*/) override { return Host::create_stream(); }
-  void destroy_stream(void* stream) override { Host::destroy_stream(queue(stream)); }
-  void synchronize(void* stream) override { Host::synchronize(queue(stream)); }
-  void callback(void* stream, std::function<void()> function) override {
+  void destroy_stream(AnyStream stream) override { Host::destroy_stream(queue(stream)); }
+  void synchronize(AnyStream stream) override { Host::synchronize(queue(stream)); }
+  void callback(AnyStream stream, std::function<void()> function) override {
     Host::launch(queue(stream), std::move(function));
   }
-  void fill(void* stream, void* data, unsigned char value, std::size_t bytes) override {
+  void fill(AnyStream stream, void* data, unsigned char value, std::size_t bytes) override {
     callback(stream, [=] { std::memset(data, value, bytes); });
   }
-  void copy(void* stream, void* to, const void* from, std::size_t bytes) override {
+  void copy(AnyStream stream, void* to, const void* from, std::size_t bytes) override {
     callback(stream, [=] { std::memcpy(to, from, bytes); });
   }
   void* allocate(std::size_t bytes, bool /*pinned*/) override {
@@ -47,8 +47,10 @@ class HostApi final : public NativeApi {
     const auto heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
   }
-  void* allocate_async(void* /*stream*/, std::size_t bytes) override { return std::malloc(bytes); }
-  void free_async(void* /*stream*/, void* data) override { std::free(data); }
+  void* allocate_async(AnyStream /*stream*/, std::size_t bytes) override {
+    return std::malloc(bytes);
+  }
+  void free_async(AnyStream /*stream*/, void* data) override { std::free(data); }
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace tether {
 struct Host;
 struct Cuda;
 struct Hip;
+struct Sycl;
 
 /// The back end that matches Kokkos::DefaultExecutionSpace.
 using DefaultBackend = TETHER_DEFAULT_BACKEND;
@@ -19,8 +20,8 @@ using DefaultBackend = TETHER_DEFAULT_BACKEND;
 /// A back end names its native handles and supplies the calls in detail::Driver.
 template <class B>
 concept Backend = requires(typename B::native_stream stream) {
-  requires std::is_pointer_v<typename B::native_stream>;
-  requires std::is_pointer_v<typename B::native_event>;
+  requires std::copyable<typename B::native_stream>;
+  requires std::semiregular<typename B::native_event>;
   requires std::is_pointer_v<typename B::native_pool>;
   typename B::execution_space;
   { B::classify(stream) } -> std::same_as<detail::StreamClass>;
@@ -28,6 +29,31 @@ concept Backend = requires(typename B::native_stream stream) {
 };
 
 namespace detail {
+
+/// A native stream or event as the void* that the core and the driver pass on. For a counted one
+/// that is an address, valid while this object lives.
+template <class Native>
+class Opaque {
+ public:
+  explicit Opaque(const Native& native) : m_native(native) {}
+  void* handle() noexcept {
+    if constexpr (std::is_pointer_v<Native>) {
+      return m_native;
+    } else {
+      return &m_native;
+    }
+  }
+  static Native native(void* handle) {
+    if constexpr (std::is_pointer_v<Native>) {
+      return static_cast<Native>(handle);
+    } else {
+      return *static_cast<Native*>(handle);
+    }
+  }
+
+ private:
+  Native m_native;
+};
 
 /// The execution space of a back end that Kokkos was built without.
 struct NoExecutionSpace {};

@@ -11,3 +11,6 @@
 #ifdef TETHER_ENABLE_HIP
 #include <tether/hip.hpp>
 #endif
+#ifdef TETHER_ENABLE_SYCL
+#include <tether/sycl.hpp>
+#endif

@@ -26,9 +26,11 @@ class Event : public detail::Handle<detail::EventBase> {
     if (!empty()) use("tether::Event::wait").synchronize();
   }
 
-  /// Null for an empty event, and on AMD after its instance has detached. Throws after finalize.
+  /// Value-initialised for an empty event, and on AMD after its instance has detached. Throws after
+  /// finalize.
   native_type native() const {
-    return empty() ? nullptr : static_cast<native_type>(use("tether::Event::native").native());
+    if (empty()) return {};
+    return detail::Opaque<native_type>::native(use("tether::Event::native").native());
   }
 };
 

@@ -44,7 +44,9 @@ class Instance : public detail::Handle<detail::InstanceBase> {
   explicit Instance(const StreamRef<B>& stream, const Pool<B>& pool = {},
                     const Where& where = Where::current())
       : Handle(detail::runtime_of<B>(constructor)
-                   .borrow_stream({stream.device(), stream.native()}, state_of(pool), where)) {}
+                   .borrow_stream(
+                       {stream.device(), detail::Opaque<native_type>(stream.native()).handle()},
+                       state_of(pool), where)) {}
 
   /// The instance behind any space, Tether's or not: `of(x).space() == x`. Every 17th space that
   /// Tether did not make waits for the device, to destroy earlier ones.
@@ -66,7 +68,7 @@ class Instance : public detail::Handle<detail::InstanceBase> {
   }
 
   native_type native() const {
-    return static_cast<native_type>(use("tether::Instance::native").native());
+    return detail::Opaque<native_type>::native(use("tether::Instance::native").native());
   }
   /// No other instance in the process ever has this number.
   std::uint64_t id() const { return use("tether::Instance::id").id(); }
@@ -94,8 +96,9 @@ class Instance : public detail::Handle<detail::InstanceBase> {
     detail::InstanceBase& state = use(call);
     if (!detail::Access::empty(event)) state.wait_for(detail::Access::use(event, call));
   }
-  void wait_for(typename B::native_event event) const {
-    use("tether::Instance::wait_for").wait_for_native(event);
+  void wait_for(const typename B::native_event& event) const {
+    use("tether::Instance::wait_for")
+        .wait_for_native(detail::Opaque<typename B::native_event>(event).handle());
   }
 
   /// Moves from a borrowed stream to one of Tether's, after all earlier work on the device, and

@@ -15,7 +15,8 @@ class NativePoolRef : public detail::Hashable {
   explicit NativePoolRef(native_type native, int device = default_device) noexcept
       : m_native(native), m_device(device) {}
 
-  /// The pool that the driver keeps for `device`. Throws Error on the host, which has none.
+  /// The pool that the driver keeps for `device`. Throws Error on the host and SYCL, which have
+  /// none.
   static NativePoolRef device_default(int device = default_device) {
     auto& runtime = detail::runtime_of<B>("tether::NativePoolRef::device_default");
     void* native = runtime.default_native_pool(device);
@@ -37,7 +38,7 @@ class NativePoolRef : public detail::Hashable {
 
  private:
   friend struct detail::Access;
-  const void* address() const noexcept { return m_native; }
+  std::size_t hash() const noexcept { return std::hash<native_type>{}(m_native); }
 
   native_type m_native = nullptr;
   int m_device = default_device;
@@ -52,7 +53,7 @@ class NativePool : public detail::Handle<detail::NativePoolBase> {
 
   NativePool() = default;
 
-  /// Waits only on a full device. Throws Error on the host, which has no driver pools.
+  /// Waits only on a full device. Throws Error on the host and SYCL, which have no driver pools.
   static NativePool create(int device = default_device,
                            const detail::Where& where = detail::Where::current()) {
     return detail::Access::make<NativePool>(

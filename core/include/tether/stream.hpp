@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <tether/backend.hpp>
 #include <tether/detail/handle.hpp>
 #include <tether/error.hpp>
@@ -23,24 +24,26 @@ class Stream : public detail::Handle<detail::StreamBase> {
   }
 
   /// Takes over `native`, without waiting. Throws Error, and leaves it to the caller, if it is the
-  /// null, legacy or per-thread stream, or is Tether's already.
-  static Stream adopt(native_type native, const detail::Where& where = detail::Where::current()) {
+  /// null, legacy or per-thread stream, an out-of-order queue, or Tether's already.
+  static Stream adopt(const native_type& native,
+                      const detail::Where& where = detail::Where::current()) {
     constexpr const char* call = "tether::Stream::adopt";
     if (B::classify(native) != detail::StreamClass::ordinary) {
       detail::fail(call,
                    "the null, legacy and per-thread streams cannot be owned. Pass a stream that "
                    "you created, or borrow the null stream with StreamRef");
     }
-    return detail::Access::make<Stream>(detail::runtime_of<B>(call).adopt_stream(native, where));
+    return detail::Access::make<Stream>(detail::runtime_of<B>(call).adopt_stream(
+        detail::Opaque<native_type>(native).handle(), where));
   }
 
   /// Throws Error unless valid().
   native_type native() const {
-    return static_cast<native_type>(use("tether::Stream::native").native());
+    return detail::Opaque<native_type>::native(use("tether::Stream::native").native());
   }
 };
 
-/// Names a native stream that someone else owns. A plain value, which makes no driver call.
+/// Names a native stream that someone else owns. A value, which makes no driver call.
 template <Backend B = DefaultBackend>
 class StreamRef : public detail::Hashable {
  public:
@@ -48,13 +51,15 @@ class StreamRef : public detail::Hashable {
 
   StreamRef() = default;
 
-  /// The legacy stream counts as the null stream. Throws Error for the per-thread stream, and for
-  /// those two in a program that is built for per-thread default streams.
-  explicit StreamRef(native_type native, int device = default_device)
-      : m_native(B::classify(native) == detail::StreamClass::null ? nullptr : native),
-        m_device(device),
-        m_valid(true) {
-    if (B::classify(native) == detail::StreamClass::per_thread) {
+  /// The legacy stream counts as the null stream. Throws Error for an out-of-order queue, the
+  /// per-thread stream, and the first two in a program that is built for per-thread default
+  /// streams.
+  explicit StreamRef(const native_type& native, int device = default_device)
+      : m_native(native), m_device(device) {
+    const detail::StreamClass kind = B::classify(native);
+    m_is_null = kind == detail::StreamClass::null;
+    if (m_is_null) m_native.emplace();
+    if (kind == detail::StreamClass::per_thread) {
       detail::fail("tether::StreamRef",
                    "the per-thread stream is another stream on each thread. In a program built "
                    "with --default-stream per-thread, the null and legacy streams may turn into "
@@ -62,28 +67,27 @@ class StreamRef : public detail::Hashable {
     }
   }
 
-  bool valid() const noexcept { return m_valid; }
+  bool valid() const noexcept { return m_native.has_value(); }
   /// The device that was given, or default_device.
   int device() const noexcept { return m_device; }
   /// Throws Error unless valid().
   native_type native() const {
-    if (!m_valid) detail::fail_empty("tether::StreamRef::native");
-    return m_native;
+    if (!m_native) detail::fail_empty("tether::StreamRef::native");
+    return *m_native;
   }
 
   friend bool operator==(const StreamRef& a, const StreamRef& b) noexcept {
     // Each device has a null stream of its own.
-    return a.m_valid == b.m_valid && a.m_native == b.m_native &&
-           (a.m_native != nullptr || a.m_device == b.m_device);
+    return a.m_native == b.m_native && (!a.m_is_null || a.m_device == b.m_device);
   }
 
  private:
   friend struct detail::Access;
-  const void* address() const noexcept { return m_native; }
+  std::size_t hash() const noexcept { return std::hash<std::optional<native_type>>{}(m_native); }
 
-  native_type m_native = nullptr;
+  std::optional<native_type> m_native;
   int m_device = default_device;
-  bool m_valid = false;
+  bool m_is_null = false;
 };
 
 }  // namespace tether

@@ -98,6 +98,13 @@ inline constexpr auto longest_turn = 1s;
 /// A wait that the user did not ask for looks like a hang after this long.
 inline constexpr auto report_wait_after = 5s;
 
+// SYCL
+
+/// Contexts beside the devices' default ones. Each has pools and caches of its own.
+inline constexpr std::size_t other_sycl_contexts = 16;
+/// Room for a kernel's arguments; CUDA allows as much.
+inline constexpr std::size_t sycl_functor_bytes = 4 * KiB;
+
 // The host back end
 
 /// Like a GPU's launch queue, this bounds how far a caller runs ahead.

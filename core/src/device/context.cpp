@@ -15,7 +15,7 @@ DeviceContext::DeviceContext(Domain& objects, Driver& calls, CaptureGate& captur
       m_capacities(driver.traits().device_count) {}
 
 int DeviceContext::use_device(int device, const char* call) {
-  const int count = driver.traits().device_count;
+  const int count = driver.devices_known();
   if (device == default_device) device = count == 1 ? 0 : driver.kokkos_device();
   if (device < 0 || device >= count) {
     fail(call, "there is no " + std::string(driver.traits().name) + " device " +

@@ -28,6 +28,11 @@ void Driver::pause(std::chrono::nanoseconds waited) {
   while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
+void Driver::refuse_pools() const {
+  fail("tether::" + std::string(m_traits.name),
+       "this back end has no driver memory pools. Use plain memory, as from Pool::create");
+}
+
 bool note_per_thread_default_stream() noexcept { return g_per_thread_default = true; }
 
 StreamClass class_of_null_stream() noexcept {

@@ -33,7 +33,8 @@ struct DriverTraits {
   bool events_outlive_streams = true;  ///< False on AMD.
   bool graph_ownership = false;        ///< give_to_graph() and capture_id() work.
   bool space_objects = false;          ///< make_space() works.
-  /// The host can write all memory, frees never wait, and there are no captures or driver pools.
+  bool frees_wait = true;              ///< deallocate() waits for the whole device.
+  /// The host can write all memory, and runs all work.
   bool host_memory = false;
   /// A Kokkos for unified memory says that the host can write device memory. On some, only managed
   /// memory makes that true.
@@ -56,6 +57,8 @@ class Driver : public Payload {
  public:
   const DriverTraits& traits() const noexcept { return m_traits; }
 
+  /// Fewer than device_count if the back end numbers devices as it meets them.
+  virtual int devices_known() { return m_traits.device_count; }
   virtual int current_device() = 0;
   /// Only called while Kokkos runs.
   virtual int kokkos_device() { return current_device(); }
@@ -66,6 +69,10 @@ class Driver : public Payload {
   virtual bool enter_context() { return true; }
 
   virtual void* create_stream(const StreamOptions& options) = 0;
+  /// A counted stream comes as the address of the caller's copy. This returns an address that
+  /// lasts until release_stream() or destroy_stream(), and is the same for all copies.
+  virtual void* retain_stream(void* stream) { return stream; }
+  virtual void release_stream(void* /*stream*/) noexcept {}
   virtual void destroy_stream(void* stream) = 0;
   /// Leaves the device at default_device if the driver cannot tell.
   virtual StreamOptions describe_stream(void* stream) = 0;
@@ -93,19 +100,23 @@ class Driver : public Payload {
   virtual void poison(void* /*data*/, std::size_t /*bytes*/, bool /*poisoned*/) noexcept {}
 
   /// The pool keeps up to `cached_bytes` of unused memory, until trim_pool().
-  virtual void* create_pool(std::size_t cached_bytes) = 0;
-  virtual void trim_pool(void* pool) = 0;
-  virtual void destroy_pool(void* pool) = 0;
-  virtual void* default_pool() = 0;
+  virtual void* create_pool(std::size_t /*cached_bytes*/) { refuse_pools(); }
+  virtual void trim_pool(void* /*pool*/) { refuse_pools(); }
+  virtual void destroy_pool(void* /*pool*/) { refuse_pools(); }
+  virtual void* default_pool() { refuse_pools(); }
   /// Like allocate() and deallocate(), in the order of `stream`.
-  virtual void* allocate_from(void* pool, std::size_t bytes, void* stream) = 0;
-  virtual void deallocate_to_pool(void* data, void* stream) = 0;
+  virtual void* allocate_from(void* /*pool*/, std::size_t /*bytes*/, void* /*stream*/) {
+    refuse_pools();
+  }
+  virtual void deallocate_to_pool(void* /*data*/, void* /*stream*/) { refuse_pools(); }
 
   /// Tells the capture on `stream` from every other in the process. Zero if it has failed.
-  virtual std::uint64_t capture_id(void* stream) = 0;
+  virtual std::uint64_t capture_id(void* /*stream*/) { return 0; }
   /// Calls `release(object)` once the graph that `stream` captures and its executables are gone.
   /// If it throws, it has called `release` or will.
-  virtual void give_to_graph(void* stream, void (*release)(void*), void* object) = 0;
+  virtual void give_to_graph(void* /*stream*/, void (*release)(void*), void* object) {
+    release(object);
+  }
 
   /// The new object is on `stream`, where its initialisation may still be queued.
   virtual std::unique_ptr<SpaceObject> make_space(void* /*stream*/) { return nullptr; }
@@ -119,6 +130,9 @@ class Driver : public Payload {
 
  protected:
   DriverTraits m_traits;
+
+ private:
+  [[noreturn]] void refuse_pools() const;
 };
 
 /// Drivers clamp a bad priority in silence, so create_stream() calls this.

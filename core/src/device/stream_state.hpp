@@ -38,7 +38,8 @@ class StreamState : public Object {
 
   Dependency dependency() noexcept override { return m_finished ? Dependency{} : own_work(); }
   void retire() noexcept override {
-    if (owned()) m_devices.streams.give(m_native, m_options, m_origin == Origin::created);
+    if (!owned()) return m_devices.driver.release_stream(m_native);
+    m_devices.streams.give(m_native, m_options, m_origin == Origin::created);
   }
 
  private:

@@ -74,7 +74,9 @@ Ref<SharedStream> InstanceContext::adopt_stream(void* native, const Where& where
   }
   StreamOptions options = devices.driver.describe_stream(native);
   options.device = devices.use_device(options.device, call);
+  native = devices.driver.retain_stream(native);
   if (!devices.streams.adopt(native)) {
+    devices.driver.release_stream(native);
     fail(call, "the stream is already adopted. Copy the Stream that owns it instead");
   }
   Ref<SharedStream> stream = make_stream(native, options, Origin::adopted, where);
@@ -90,7 +92,8 @@ Ref<SharedStream> InstanceContext::borrow_stream(const Placement& stream, bool c
     options = devices.driver.describe_stream(stream.stream);
   if (options.device == default_device) options.device = stream.device;
   options.device = devices.use_device(options.device, constructor);
-  return make_stream(stream.stream, options, Origin::borrowed, {}, std::move(foreign));
+  return make_stream(devices.driver.retain_stream(stream.stream), options, Origin::borrowed, {},
+                     std::move(foreign));
 }
 
 Ref<InstanceState> InstanceContext::make(Ref<SharedStream> stream, BorrowedStream* entry,

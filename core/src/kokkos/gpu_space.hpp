@@ -3,14 +3,11 @@
 // The bridge to Kokkos::Cuda and Kokkos::HIP. Include it in one source file per space.
 
 #include <chrono>
-#include <concepts>
 #include <memory>
-#include <tether/kokkos/version.hpp>
-#include <type_traits>
 #include <typeindex>
 #include <utility>
 
-#include "device/driver.hpp"
+#include "kokkos/lent_space.hpp"
 
 #if KOKKOS_VERSION < 40400
 #error "Tether's GPU spaces need Kokkos 4.4 or later."
@@ -18,40 +15,9 @@
 
 namespace tether::detail::kokkos {
 
-template <class Space>
-using Internal =
-    std::remove_pointer_t<decltype(std::declval<const Space&>().impl_internal_space_instance())>;
-template <class Space>
-using Shared = Kokkos::Impl::HostSharedPtr<Internal<Space>>;
-template <class Space>
-using Deleter = std::function<void(Internal<Space>*)>;
-
-template <class Space>
-struct Tag {};
-
-/// An explicit instantiation may name private members; this one passes them on.
-template <class Space, auto Pointer, auto Control>
-struct Expose {
-  static_assert(std::same_as<decltype(Pointer), Shared<Space> Space::*>,
-                "This Kokkos differs from those Tether knows: its GPU space does not hold a "
-                "HostSharedPtr. Use a version from docs/support.md");
-  friend Shared<Space>& shared_of(Space& space, Tag<Space> /*tag*/) { return space.*Pointer; }
-  friend const Deleter<Space>* deleter_of(const Space& space, Tag<Space> /*tag*/) {
-    const auto* control = space.*Pointer.*Control;
-    return control != nullptr ? &control->m_deleter : nullptr;
-  }
-};
-
-#define TETHER_EXPOSE_SPACE(Space)                                                    \
-  namespace tether::detail::kokkos {                                                  \
-  Shared<Space>& shared_of(Space&, Tag<Space>);                                       \
-  const Deleter<Space>* deleter_of(const Space&, Tag<Space>);                         \
-  template struct Expose<Space, &Space::m_space_instance, &Shared<Space>::m_control>; \
-  }
-
 /// `WarpSize` is Kokkos's, in which it counts scratch memory.
 template <class Space, class Stream, std::size_t WarpSize>
-class GpuSpace final : public SpaceObject {
+class GpuSpace final : public LentSpace<Space> {
   static_assert(
       requires(Internal<Space>& internal, Stream stream) {
         internal.m_stream = stream;
@@ -61,12 +27,14 @@ class GpuSpace final : public SpaceObject {
       "This Kokkos differs from those Tether knows: a GPU space's stream or scratch memory cannot "
       "be set. Use a version from docs/support.md");
   using Memory = typename Space::memory_space;
+  using LentSpace<Space>::internal;
+  using LentSpace<Space>::m_space;
 
  public:
   /// `zero(data, bytes)` queues a zeroing on `stream`.
   template <class Zero>
   GpuSpace(Driver& driver, int device, Stream stream, const Zero& zero)
-      : m_driver(driver), m_device(device), m_space(std::make_unique<Space>(stream)) {
+      : LentSpace<Space>(Space(stream)), m_driver(driver), m_device(device) {
     // Kokkos zeroes two buffers on the null stream, where that may come long after their first
     // use. Rather than wait for unrelated work, the space gets two others.
     const auto deadline = std::chrono::steady_clock::now() + driver.traits().mark_latency;
@@ -88,9 +56,9 @@ class GpuSpace final : public SpaceObject {
   }
   /// A copy of someone else's.
   GpuSpace(Driver& driver, int device, const Space& foreign)
-      : m_driver(driver),
+      : LentSpace<Space>(foreign),
+        m_driver(driver),
         m_device(device),
-        m_space(std::make_unique<Space>(foreign)),
         m_foreign(true),
         m_default(foreign == Space()) {}
 
@@ -113,21 +81,6 @@ class GpuSpace final : public SpaceObject {
     if (!m_foreign) internal().m_stream = static_cast<Stream>(stream);
   }
 
-  /// A plain space, equal to the real one, whose copies together hold `instance`.
-  static Space lend(InstanceBase& instance) {
-    const auto& object = static_cast<const GpuSpace&>(instance.retain_space());
-    Space copy = *object.m_space;
-    shared_of(copy, Tag<Space>{}) = Shared<Space>(&object.internal(), Release{&instance});
-    return copy;
-  }
-
-  /// The instance that lent `space`, or null.
-  static InstanceBase* lender(const Space& space) noexcept {
-    const Deleter<Space>* deleter = deleter_of(space, Tag<Space>{});
-    const Release* release = deleter != nullptr ? deleter->template target<Release>() : nullptr;
-    return release != nullptr ? release->instance : nullptr;
-  }
-
   static Ref<InstanceBase> borrow(RuntimeBase& runtime, const Space& space,
                                   const Placement& placement, const Where& where) {
     const auto copy = [&](Driver& driver) -> std::unique_ptr<SpaceObject> {
@@ -137,13 +90,6 @@ class GpuSpace final : public SpaceObject {
   }
 
  private:
-  struct Release {
-    void operator()(Internal<Space>* /*unused*/) const noexcept { instance->release_space(); }
-    InstanceBase* instance;
-  };
-
-  Internal<Space>& internal() const noexcept { return *m_space->impl_internal_space_instance(); }
-
   /// The stream may be dead, and Kokkos uses it as the space goes. If Kokkos owns it, it is alive,
   /// and Kokkos destroys it through the same member.
   void leave_stream() {
@@ -176,7 +122,6 @@ class GpuSpace final : public SpaceObject {
 
   Driver& m_driver;
   int m_device;
-  std::unique_ptr<Space> m_space;
   bool m_foreign = false;
   bool m_default = false;
   void* m_old_locks = nullptr;

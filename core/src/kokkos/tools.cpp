@@ -1,4 +1,5 @@
 #include <Kokkos_Core.hpp>
+#include <array>
 #include <tether/detail/tools.hpp>
 
 namespace tether::detail::tools {
@@ -18,6 +19,10 @@ FenceEvent::~FenceEvent() {
 
 /// Kokkos's own names: some tools abort on any other.
 std::string space_name(const char* backend, MemoryKind kind) {
+  if (backend == std::string_view("Sycl")) {
+    constexpr std::array names{"SYCLDeviceUSM", "SYCLHostUSM", "SYCLSharedUSM"};
+    return names[static_cast<std::size_t>(kind)];
+  }
   const std::string name = backend == std::string_view("Hip") ? "HIP" : backend;
   if (name == "Host" || kind == MemoryKind::device) return name;
   if (kind == MemoryKind::pinned) return name + "HostPinned";

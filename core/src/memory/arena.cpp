@@ -120,7 +120,7 @@ std::vector<Slab> Arena::remove_empty_slabs(std::size_t bytes) {
   for (const Segment* segment : m_free) {
     if (segment->slab->used == 0) slabs.push_back(*segment->slab);
   }
-  std::ranges::stable_sort(slabs, std::greater<>{}, &Slab::size);
+  std::ranges::sort(slabs, std::greater<>{}, &Slab::size);
   std::size_t count = 0;
   for (std::size_t removed = 0; count < slabs.size() && removed < bytes; ++count) {
     const Slab& slab = slabs[count];

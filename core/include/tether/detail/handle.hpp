@@ -38,7 +38,7 @@ class Handle : public Hashable {
 
  private:
   friend struct Access;
-  const void* address() const noexcept { return m_state.get(); }
+  std::size_t hash() const noexcept { return std::hash<State*>{}(m_state.get()); }
 
   Ref<State> m_state;
 };
@@ -60,8 +60,8 @@ struct Access {
     return handle.empty();
   }
   template <class H>
-  static const void* address(const H& handle) noexcept {
-    return handle.address();
+  static std::size_t hash(const H& handle) noexcept {
+    return handle.hash();
   }
 };
 
@@ -71,6 +71,6 @@ template <class H>
   requires std::is_base_of_v<tether::detail::Hashable, H>
 struct std::hash<H> {
   std::size_t operator()(const H& handle) const noexcept {
-    return std::hash<const void*>{}(tether::detail::Access::address(handle));
+    return tether::detail::Access::hash(handle);
   }
 };

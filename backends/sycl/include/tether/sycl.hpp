@@ -1,0 +1,74 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <chrono>
+#include <memory>
+#include <sycl/sycl.hpp>
+#include <tether/backend.hpp>
+#include <tuple>
+#include <vector>
+
+namespace tether {
+
+namespace detail::sycl_backend {
+
+struct Pool;
+
+/// One point for a recorded event, and one on each busy queue for a mark.
+struct Event {
+  std::vector<sycl::event> points;
+  /// Only a timed event has one.
+  std::shared_ptr<std::chrono::steady_clock::time_point> time;
+  /// A mark that was taken while Kokkos's list of queues was locked.
+  bool lacks_kokkos_queues = false;
+};
+
+}  // namespace detail::sycl_backend
+
+template <>
+class detail::Opaque<sycl::event> {
+ public:
+  explicit Opaque(const sycl::event& event) : m_event{{event}, nullptr} {}
+  void* handle() noexcept { return &m_event; }
+  static sycl::event native(void* handle) {
+    return static_cast<sycl_backend::Event*>(handle)->points.front();
+  }
+
+ private:
+  sycl_backend::Event m_event;
+};
+
+/// SYCL devices. Each context on a device counts as a device of its own. With a Kokkos that lacks
+/// SYCL it has no space() and no memory spaces.
+struct Sycl {
+  using native_stream = sycl::queue;
+  using native_event = sycl::event;
+  using native_pool = detail::sycl_backend::Pool*;
+
+  static constexpr const char* name = "Sycl";
+
+  /// Throws Error for an out-of-order queue.
+  static detail::StreamClass classify(const native_stream& queue);
+  /// Throws Error if there is no device.
+  static std::unique_ptr<detail::Driver> make_driver();
+
+#ifdef KOKKOS_ENABLE_SYCL
+  using execution_space = Kokkos::SYCL;
+  using pinned_execution_space = Kokkos::SYCLHostUSMSpace::execution_space;
+  using kokkos_memory_space = Kokkos::SYCLDeviceUSMSpace;
+  using kokkos_pinned_space = Kokkos::SYCLHostUSMSpace;
+  using kokkos_spaces =
+      std::tuple<kokkos_memory_space, kokkos_pinned_space, Kokkos::SYCLSharedUSMSpace>;
+
+  static execution_space space_of(detail::InstanceBase& instance);
+  static detail::InstanceBase* instance_of(const execution_space& space) noexcept;
+  static detail::Ref<detail::InstanceBase> borrow_space(detail::RuntimeBase& runtime,
+                                                        const execution_space& space,
+                                                        const detail::Where& where);
+  static detail::Placement placement_of(const execution_space& space);
+#else
+  using execution_space = detail::NoExecutionSpace;
+#endif
+};
+
+}  // namespace tether

@@ -1,0 +1,70 @@
+#pragma once
+
+// The bridge to Kokkos::SYCL. Include it in one source file.
+
+#include <mutex>
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "base/tuning.hpp"
+#include "kokkos/lent_space.hpp"
+
+#if KOKKOS_VERSION < 40500
+#error "Tether's SYCL space needs Kokkos 4.5 or later."
+#endif
+
+TETHER_EXPOSE_SPACE(Kokkos::SYCL)
+
+namespace tether::detail::kokkos {
+
+class SyclSpace final : public LentSpace<Kokkos::SYCL> {
+  using Statics = Kokkos::Impl::SYCLInternal;
+
+ public:
+  /// Between loans it rests on `idle`, which has the same device and context.
+  SyclSpace(const sycl::queue& queue, const sycl::queue& idle)
+      : LentSpace(Kokkos::SYCL(queue)), m_idle(idle) {
+    // Kokkos waits for all queues when it enlarges one of the buffers that it takes in turn.
+    auto* const first = &internal().get_indirect_kernel_mem();
+    auto* buffer = first;
+    do {
+      buffer->reserve(tuning::sycl_functor_bytes);
+    } while ((buffer = &internal().get_indirect_kernel_mem()) != first);
+  }
+  /// A copy of someone else's.
+  explicit SyclSpace(const Kokkos::SYCL& foreign) : LentSpace(foreign) {}
+
+  ~SyclSpace() override {
+    const int device = Statics::m_syclDev;  // the end of any instance resets it for all
+    m_space.reset();
+    Statics::m_syclDev = device;
+  }
+
+  /// The functor buffers keep the first queue, but use only its context.
+  void bind(void* stream) noexcept override {
+    if (!m_idle) return;
+    const sycl::queue& next = stream != nullptr ? *static_cast<sycl::queue*>(stream) : *m_idle;
+    if (m_space->sycl_queue() == next) return;
+    const std::lock_guard lock(Statics::mutex);
+    m_space->sycl_queue() = next;
+  }
+
+  /// In the order of Kokkos's device numbers.
+  static std::vector<sycl::device> devices() { return Kokkos::Impl::get_sycl_devices(); }
+
+  /// Adds the queues of all instances. Fails while another thread fences them, under that lock.
+  static bool try_add_queues(std::unordered_set<sycl::queue>& queues) {
+    const std::unique_lock lock(Statics::mutex, std::try_to_lock);
+    if (!lock) return false;
+    for (const std::optional<sycl::queue>* queue : Statics::all_queues) {
+      if (*queue) queues.insert(**queue);
+    }
+    return true;
+  }
+
+ private:
+  std::optional<sycl::queue> m_idle;
+};
+
+}  // namespace tether::detail::kokkos
