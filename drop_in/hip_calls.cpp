@@ -2,6 +2,9 @@
 
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
+#ifndef __HIPCC__
+#undef __noinline__  // HIP's macro breaks an attribute in the standard library
+#endif
 
 #define TETHER_GPU(name) hip##name
 #define TETHER_GPU_DRIVER make_hip_driver

@@ -49,7 +49,8 @@ TEST_F(SyclQueues, ContextsNeverShareAPool) {
   const sycl::queue queue = in_new_context();
   const auto apart = wrap(queue);
   EXPECT_NE(apart.pool(), usual.pool());
-  EXPECT_EQ(wrap(sycl::queue(queue.get_context(), queue.get_device(), in_order)).pool(), apart.pool());
+  EXPECT_EQ(wrap(sycl::queue(queue.get_context(), queue.get_device(), in_order)).pool(),
+            apart.pool());
   EXPECT_EQ(sycl::get_pointer_type(apart.workspace(KiB).data(), queue.get_context()),
             sycl::usm::alloc::device);
   EXPECT_EQ(Instance<Sycl>::create({}, apart.pool()).native().get_context(), queue.get_context());

@@ -4,6 +4,9 @@
 
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
+#ifndef __HIPCC__
+#undef __noinline__  // HIP's macro breaks an attribute in the standard library
+#endif
 
 #include <cstdint>
 

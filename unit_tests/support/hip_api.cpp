@@ -1,4 +1,7 @@
 #include <hip/hip_runtime_api.h>
+#ifndef __HIPCC__
+#undef __noinline__  // HIP's macro breaks an attribute in the standard library
+#endif
 
 #include <tether/backend.hpp>
 

@@ -12,7 +12,8 @@ class SyclApi final : public NativeApi {
   static sycl::queue new_queue() {
 #ifdef KOKKOS_ENABLE_SYCL
     if (Kokkos::is_initialized()) {
-      return sycl::queue(Kokkos::SYCL().sycl_queue().get_device(), sycl::property::queue::in_order());
+      return sycl::queue(Kokkos::SYCL().sycl_queue().get_device(),
+                         sycl::property::queue::in_order());
     }
 #endif
     return sycl::queue(sycl::property::queue::in_order());

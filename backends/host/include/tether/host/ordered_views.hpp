@@ -21,6 +21,11 @@ KOKKOS_INLINE_FUNCTION Kokkos::Impl::SharedAllocationTracker copy_unless_queued(
   return {tracker, counts};
 }
 
+/// All that Kokkos's older tracker needs to know of its View.
+struct ManagedView {
+  using traits = Kokkos::ViewTraits<int, Kokkos::HostSpace>;
+};
+
 }  // namespace tether::detail::kokkos
 
 namespace Kokkos::Impl {
@@ -53,8 +58,8 @@ template <class T, class... P>
   requires(tether::detail::kokkos::UnheldByQueues<typename ViewTraits<T, P...>::value_type,
                                                   typename ViewTraits<T, P...>::memory_space> &&
            !ViewTraits<T, P...>::memory_traits::is_unmanaged)
-struct ViewTracker<View<T, P...>> : ViewTracker<View<int, HostSpace>> {
-  using Base = ViewTracker<View<int, HostSpace>>;
+struct ViewTracker<View<T, P...>> : ViewTracker<tether::detail::kokkos::ManagedView> {
+  using Base = ViewTracker<tether::detail::kokkos::ManagedView>;
   using Base::Base;
   ViewTracker() = default;
   KOKKOS_FUNCTION ViewTracker(const ViewTracker& other) : Base() {
