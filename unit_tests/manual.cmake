@@ -3,6 +3,8 @@
 set(languages cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   list(APPEND languages cuda)
+elseif(TETHER_DEFAULT_BACKEND STREQUAL "Sycl")
+  list(APPEND languages sycl)
 endif()
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")

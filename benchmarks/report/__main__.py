@@ -20,7 +20,8 @@ def main() -> int:
         parser.error("the chart's name must end in .svg")  # or a slip would overwrite results
     try:
         platforms = [platform for path in arguments.files for platform in read(path)]
-        sys.stdout.buffer.write(f"{(summary if arguments.summary else report)(platforms)}\n".encode())
+        text = summary(platforms) if arguments.summary else report(platforms)
+        sys.stdout.buffer.write(f"{text}\n".encode())
         if arguments.chart:
             from chart import draw  # only a chart needs Matplotlib
             draw(platforms, arguments.chart)

@@ -27,6 +27,13 @@ TARGETS = [
     ("Cuda Hip", "small_problems_*_8t", "kokkos", 3),
     ("Cuda Hip", "p99_beside_10ms", "alone", 1 / 1.5),
     ("Host", "two_instances", "kokkos", 1.7),
+    ("Host", "launch", "kokkos", 1 / 6),
+    ("Host", "launch_and_fence", "kokkos", 1 / 10),
+    ("Host", "step_*", "kokkos", 1),
+    ("Host", "step_*_ordered", "preallocated", 1 / 1.1),
+    ("Host", "step_*", "preallocated", 1 / 1.3),
+    ("Sycl", "view_1MB", "kokkos", 10),
+    ("Sycl", "step_*", "preallocated", 1 / 1.1),
 ]
 
 
