@@ -65,7 +65,7 @@ endif()
 if(Tether_ENABLE_SYCL)
   target_sources(tether PRIVATE backends/sycl/sycl.cpp)
   target_compile_options(tether PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fsycl>)
-  target_link_options(tether PUBLIC -fsycl)
+  target_link_options(tether PUBLIC $<$<LINK_LANGUAGE:CXX>:-fsycl>)
 endif()
 
 add_subdirectory(drop_in)

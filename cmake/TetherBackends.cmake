@@ -15,7 +15,8 @@ if(NOT DEFINED Tether_ENABLE_HIP AND Tether_HIP_PLATFORM STREQUAL "amd" AND NOT 
 endif()
 option(Tether_ENABLE_HIP "Build the HIP back end" ${hip_FOUND})
 
-if(NOT DEFINED Tether_ENABLE_SYCL AND CMAKE_CXX_COMPILER_ID MATCHES "IntelLLVM|Clang")
+if(NOT DEFINED Tether_ENABLE_SYCL AND (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR (CMAKE_CXX_COMPILER_ID
+   STREQUAL "IntelLLVM" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 2025.3)))
   include(CheckIncludeFileCXX)
   check_include_file_cxx(sycl/sycl.hpp Tether_COMPILER_HAS_SYCL "-fsycl -std=c++20")
 endif()

@@ -81,6 +81,22 @@ TEST_F(SyclQueues, ARecordingOneIsLeftAlone) {
   EXPECT_TRUE(collect_until([] { return stats().bytes_pending == 0; }));
 }
 
+TEST_F(SyclQueues, FinalizeWaitsForTheOthersBesideOneThatIsStillRecording) {
+  std::vector<sycl::queue> queues;
+  std::atomic<int> finished = 0;
+  for (int i = 0; i < 8; ++i) wrap(queues.emplace_back(new_stream()));
+  sycl::ext::oneapi::experimental::command_graph graph(queues[3]);
+  graph.begin_recording(queues[3]);
+  for (const int i : {0, 1, 2, 4, 5, 6, 7}) {
+    api.callback(queues[i],
+                 [&] { std::this_thread::sleep_for(std::chrono::milliseconds(20)), ++finished; });
+  }
+  finalize();
+  EXPECT_EQ(finished, 7);
+  EXPECT_MENTIONS(sandbox.take_errors().at(0), "recording");
+  graph.end_recording();
+}
+
 #ifdef KOKKOS_ENABLE_SYCL
 using Bytes = Kokkos::View<char*, MemorySpace<Sycl>>;
 
@@ -109,6 +125,21 @@ TEST_F(SyclQueues, AMarkNeitherWaitsForAnotherThreadsFenceNorMissesItsQueues) {
   EXPECT_EQ(stats().bytes_pending, KiB + view_header<Sycl>);
   gate.open();
   EXPECT_TRUE(collect_until([] { return stats().bytes_pending == 0; }));
+}
+
+TEST_F(SyclQueues, SharedMemoryOfAnotherContextIsRefused) {
+  const SharedSpace<Sycl> usual(Pool<Sycl>::create({.managed = true}));
+  using Shared = Kokkos::View<char*, SharedSpace<Sycl>>;
+  EXPECT_ERROR(Shared(Kokkos::view_alloc(wrap(in_new_context()).space(), usual, "shared"), 1),
+               "one device for both");
+}
+
+TEST_F(SyclQueues, AnotherQueuesFaultDoesNotEndTheProgramWhenASpaceGoes) {
+  const auto instance = Instance<Sycl>::create();
+  Instance<Sycl>::create();
+  api.callback(instance.native(), [] { throw sycl::exception(sycl::errc::runtime, "broken"); });
+  release_unused();
+  EXPECT_MENTIONS(sandbox.take_errors().at(0), "broken");
 }
 
 TEST_F(SyclQueues, TheEndOfAnInstanceLeavesKokkosItsDevice) {

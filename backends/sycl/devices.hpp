@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <mutex>
 #include <optional>
@@ -24,6 +25,14 @@ class Devices {
   int count() {
     const std::lock_guard lock(m_mutex);
     return static_cast<int>(m_places.size());
+  }
+
+  /// Only OpenCL's free is known not to wait for the device.
+  bool frees_wait() {
+    const std::lock_guard lock(m_mutex);
+    return std::ranges::any_of(m_places, [](const Place& place) {
+      return place.device.get_backend() != sycl::backend::opencl;
+    });
   }
 
   int number_of(const sycl::queue& queue) {

@@ -6,10 +6,13 @@
 #include "kokkos/sycl_space.hpp"
 #endif
 
+#if defined(__INTEL_LLVM_COMPILER) && __INTEL_LLVM_COMPILER < 20250300
+#error "Tether's SYCL back end needs DPC++ 2025.3 or later. Update, or set Tether_ENABLE_SYCL=OFF."
+#endif
+
 namespace tether {
 namespace {
 
-using detail::sycl_backend::as_queue;
 using detail::sycl_backend::Devices;
 
 /// Never destructed, since the runtime may go first.
@@ -33,8 +36,8 @@ class Driver final : public detail::sycl_backend::SyclDriver {
   explicit Driver(Devices& devices) : SyclDriver(devices) { m_traits.space_objects = true; }
 
   int kokkos_device() override { return m_kokkos_device; }
-  std::unique_ptr<detail::SpaceObject> make_space(void* stream) override {
-    return std::make_unique<Bridge>(as_queue(stream), m_devices.idle_queue(current_device()));
+  std::unique_ptr<detail::SpaceObject> make_space(void* /*stream*/) override {
+    return std::make_unique<Bridge>(m_devices.idle_queue(current_device()));
   }
 
  private:

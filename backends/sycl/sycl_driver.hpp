@@ -34,16 +34,28 @@ class SyclDriver : public Driver {
                 .device_count = devices.most(),
                 .stream_ids = true,
                 .native_marks = true,
-                .frees_wait = false};
+                .frees_wait = devices.frees_wait(),
+                .portable_memory = false};
   }
 
   int devices_known() override { return m_devices.count(); }
   int current_device() override { return t_device; }
   void set_device(int device) override { t_device = device; }
+  /// Finalize goes on after an error, so one bad queue must not cut short the wait for the others.
   void synchronize_device() override {
-    Event mark;
-    record_mark(&mark);
-    synchronize_event(&mark);
+    std::unordered_set<sycl::queue> queues = m_queues.all();
+    while (!add_kokkos_queues(queues)) std::this_thread::sleep_for(tuning::sleep_interval);
+    std::exception_ptr first_error;
+    for (const sycl::queue& queue : queues) {
+      try {
+        Event mark;
+        add_points(mark, {queue});
+        synchronize_event(&mark);
+      } catch (...) {
+        if (!first_error) first_error = std::current_exception();
+      }
+    }
+    if (first_error) std::rethrow_exception(first_error);
   }
 
   void* create_stream(const StreamOptions& options) override {
@@ -117,7 +129,6 @@ class SyclDriver : public Driver {
            });
   }
   void synchronize_event(void* event) override {
-    while (!completed(as_event(event))) pause(tuning::spinning_time * 2);
     checked("sycl::event::wait", [&] { sycl::event::wait(as_event(event).points); });
   }
   double elapsed_seconds(void* from, void* to) override {

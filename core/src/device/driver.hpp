@@ -34,6 +34,7 @@ struct DriverTraits {
   bool graph_ownership = false;        ///< give_to_graph() and capture_id() work.
   bool space_objects = false;          ///< make_space() works.
   bool frees_wait = true;              ///< deallocate() waits for the whole device.
+  bool portable_memory = true;         ///< Every device can use pinned and managed memory.
   /// The host can write all memory, and runs all work.
   bool host_memory = false;
   /// A Kokkos for unified memory says that the host can write device memory. On some, only managed
@@ -118,7 +119,7 @@ class Driver : public Payload {
     release(object);
   }
 
-  /// The new object is on `stream`, where its initialisation may still be queued.
+  /// The new object is bound to `stream` next, where its initialisation may be queued.
   virtual std::unique_ptr<SpaceObject> make_space(void* /*stream*/) { return nullptr; }
 
   /// Lets work advance between two polls of a wait that has lasted `waited`.

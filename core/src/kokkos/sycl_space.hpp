@@ -22,9 +22,8 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
   using Statics = Kokkos::Impl::SYCLInternal;
 
  public:
-  /// Between loans it rests on `idle`, which has the same device and context.
-  SyclSpace(const sycl::queue& queue, const sycl::queue& idle)
-      : LentSpace(Kokkos::SYCL(queue)), m_idle(idle) {
+  /// It rests on `idle` between loans. Kokkos's functor buffers keep that queue, for its context.
+  explicit SyclSpace(const sycl::queue& idle) : LentSpace(Kokkos::SYCL(idle)), m_idle(idle) {
     // Kokkos waits for all queues when it enlarges one of the buffers that it takes in turn.
     auto* const first = &internal().get_indirect_kernel_mem();
     auto* buffer = first;
@@ -36,18 +35,26 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
   explicit SyclSpace(const Kokkos::SYCL& foreign) : LentSpace(foreign) {}
 
   ~SyclSpace() override {
+    if (*m_space == Kokkos::SYCL() || shared_of(*m_space, Tag<Kokkos::SYCL>{}).use_count() > 1)
+      return;
+    // Kokkos fences all queues as the space goes, where an error of theirs would end the program.
+    if (!run_or_report("destroying a Kokkos space",
+                       [] { Kokkos::SYCL::impl_static_fence("Tether::destroy_space"); })) {
+      static_cast<void>(m_space.release());
+    }
     const int device = Statics::m_syclDev;  // the end of any instance resets it for all
     m_space.reset();
     Statics::m_syclDev = device;
   }
 
-  /// The functor buffers keep the first queue, but use only its context.
   void bind(void* stream) noexcept override {
     if (!m_idle) return;
-    const sycl::queue& next = stream != nullptr ? *static_cast<sycl::queue*>(stream) : *m_idle;
+    sycl::queue next = stream != nullptr ? *static_cast<sycl::queue*>(stream) : *m_idle;
     if (m_space->sycl_queue() == next) return;
-    const std::lock_guard lock(Statics::mutex);
-    m_space->sycl_queue() = next;
+    // Collection must not wait for another thread's fence, and the last queue stays valid anyway.
+    std::unique_lock lock(Statics::mutex, std::defer_lock);
+    if (stream != nullptr) lock.lock();
+    if (lock || lock.try_lock()) std::swap(m_space->sycl_queue(), next);
   }
 
   /// In the order of Kokkos's device numbers.

@@ -33,7 +33,8 @@ class Upstream : public std::enable_shared_from_this<Upstream> {
   bool is_driver_pool() const noexcept { return m_source.native_pool != nullptr; }
   /// Nothing is known of a user's function, so that may too.
   bool free_may_wait() const noexcept {
-    return !is_driver_pool() && m_devices.driver.traits().frees_wait;
+    const DriverTraits& traits = m_devices.driver.traits();
+    return !is_driver_pool() && (m_is_users ? !traits.host_memory : traits.frees_wait);
   }
 
  private:

@@ -99,7 +99,8 @@ Ref<BlockBase> Runtime::allocate_view(const ViewRequest& view) {
     pool = &memory.default_pools.get(
         device, view.kind == MemoryKind::device ? m_driver->traits().kind_for_views : view.kind,
         holder);
-  } else if (placed && device != pool->device() && view.kind == MemoryKind::device) {
+  } else if (placed && device != pool->device() &&
+             (view.kind == MemoryKind::device || !m_driver->traits().portable_memory)) {
     fail(call, "the pool for " + quote(view.label) + " is on device " +
                    std::to_string(pool->device()) + ", but the execution space is on device " +
                    std::to_string(device) + ". Use one device for both");
