@@ -127,17 +127,18 @@ TYPED_TEST(Streams, ABorrowedStreamMayDieBeforeItsInstance) {
   const Results results(this->api, KiB);
   const auto native = this->new_stream();
   Gate gate(this->api, native);
+  void* in_flight = nullptr;
   {
     const auto instance = this->wrap(native);
     const auto data = instance.workspace(KiB);
+    in_flight = data.data();
     this->api.fill(native, data.data(), 2, KiB);
     this->api.copy(native, results.data(), data.data(), KiB);
     this->api.destroy_stream(native);
   }
   collect();
   const auto other = Instance<TypeParam>::create();
-  this->api.fill(other.native(), other.workspace(KiB).data(), 9, KiB);
-  EXPECT_EQ(stats().peak_bytes_in_use + stats().bytes_pending, 2 * KiB);
+  EXPECT_NE(other.workspace(KiB).data(), in_flight);
   gate.open();
   release_unused();
   EXPECT_TRUE(results.all_are(2));
