@@ -17,7 +17,7 @@ namespace tether::detail {
 
 tools::FenceEvent::FenceEvent(const char* /*label*/, std::uint64_t /*instance*/)
     : m_reported(false) {}
-tools::FenceEvent::~FenceEvent() = default;
+tools::FenceEvent::~FenceEvent() {}
 std::string tools::space_name(const char* backend, MemoryKind /*kind*/) { return backend; }
 bool tools::report_allocation(const char* /*space*/, const char* /*label*/, const void* /*data*/,
                               std::size_t /*bytes*/) {

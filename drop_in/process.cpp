@@ -93,8 +93,8 @@ void report_drop_in(bool expected) noexcept try {
                      : " It passes them on without a usable GPU, with special flags, in a context "
                        "of the program's own, and while an earlier error is unread.");
   });
-} catch (
-    const Error&) {  // NOLINT(bugprone-empty-catch): the first allocation has named the setting
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  // The first allocation has named the bad setting.
 }
 
 void* find_original(const char* name, void* linked, void* own) noexcept {

@@ -62,9 +62,9 @@ const kokkos::KernelSpace& kernel_space(Queue& queue) {
 
 int thread_count(const Queue* queue) {
   if (queue != nullptr) return queue->threads();
-  // NOLINTNEXTLINE(readability-static-accessed-through-instance): static in some Kokkos versions
-  static const int threads =
-      host::outside_openmp([] { return kokkos::KernelSpace().concurrency(); });
+  // NOLINTNEXTLINE(readability-static-accessed-through-instance): static in Kokkos 3
+  const auto ask = [] { return kokkos::KernelSpace().concurrency(); };
+  static const int threads = host::outside_openmp(ask);
   return threads;
 }
 

@@ -36,7 +36,8 @@ int acquire_global_token(int count) noexcept {
 }
 
 void release_global_token(int token) noexcept {
-  if (t_depth != 0 && token == t_held && --t_depth != 0) return;
+  const bool own = t_depth != 0 && token == t_held;
+  if (own && --t_depth != 0) return;
   g_locks[token].held.store(false, std::memory_order_release);
 }
 

@@ -145,7 +145,7 @@ TEST_F(Calls, FreedMemoryCountsAsFree) {
   OK(GPU(MemGetInfo)(&before, &total));
   OK(GPU(Free)(allocate(1024 * MiB)));
   OK(GPU(MemGetInfo)(&after, &total));
-  EXPECT_NEAR(after / MiB, before / MiB, 16);
+  EXPECT_LE(std::max(after, before) - std::min(after, before), 16 * MiB);
   OK(GPU(Free)(allocate(after - (64 * MiB))));
 }
 

@@ -66,7 +66,7 @@ TEST_F(TheDropIn, LeavesToTheVendorWhatIsNotItsOwnAndRefusesBadFrees) {
   EXPECT_EQ(drop_in.allocate(&data, 9 * GiB, MemoryKind::device), Answer::out_of_memory);
   data = allocate(KiB);
   EXPECT_EQ(free(nullptr), Answer::pass_on);
-  EXPECT_EQ(free(&data), Answer::pass_on);
+  EXPECT_EQ(free(&machine), Answer::pass_on);
   EXPECT_EQ(free(static_cast<char*>(data) + 1), Answer::invalid);
   EXPECT_EQ(drop_in.free(data, Frees::pinned), Answer::invalid);
   EXPECT_EQ(free(data), Answer::done);

@@ -74,7 +74,7 @@ void register_finalize(void (*finalize)()) {
   if (std::exchange(g_finalize, finalize) != nullptr) return;  // the loader has merged two copies
   // Kokkos keeps pointers into this library, so dlclose must not unload it.
   Dl_info self{};
-  if (dladdr(&g_finalize, &self) != 0)
+  if (dladdr(&g_displaced, &self) != 0)
     dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   // Entries go in the order of their keys, and Kokkos's own start at "050".
   auto& manager = Kokkos::Impl::ExecSpaceManager::get_instance();

@@ -23,7 +23,7 @@ std::string space_name(const char* backend, MemoryKind kind) {
     constexpr std::array names{"SYCLDeviceUSM", "SYCLHostUSM", "SYCLSharedUSM"};
     return names[static_cast<std::size_t>(kind)];
   }
-  const std::string name = backend == std::string_view("Hip") ? "HIP" : backend;
+  std::string name = backend == std::string_view("Hip") ? "HIP" : backend;
   if (name == "Host" || kind == MemoryKind::device) return name;
   if (kind == MemoryKind::pinned) return name + "HostPinned";
   return name + (name == "Cuda" ? "UVM" : "Managed");

@@ -31,7 +31,7 @@ class Runtime final : public RuntimeBase {
   void* default_native_pool(int& device) override;
   Ref<PoolBase> create_pool(const PoolOptions& options, Source source, const Where& where) override;
   Ref<PoolBase> default_pool(int device) override;
-  Ref<BlockBase> allocate_view(const ViewRequest& request) override;
+  Ref<BlockBase> allocate_view(const ViewRequest& view) override;
 
  private:
   std::unique_ptr<Driver> m_driver;

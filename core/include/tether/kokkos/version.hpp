@@ -22,7 +22,9 @@ inline constexpr bool has_atomic_counts = true;
 /// Kokkos and its tools fence inside destructors, and only the label tells. So of Kokkos's own
 /// fences, only those of calls that the user makes may throw.
 inline bool fence_may_throw(std::string_view label) noexcept {
-  const auto has = [&](std::string_view part) { return label.find(part) != label.npos; };
+  const auto has = [&](std::string_view part) {
+    return label.find(part) != std::string_view::npos;
+  };
   const bool asked = has("Kokkos::fence") || has("Kokkos::parallel_") || has("Kokkos::deep_copy");
   return (asked || !(has("Kokkos::") || has("HostSpace"))) && std::uncaught_exceptions() == 0;
 }

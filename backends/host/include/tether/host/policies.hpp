@@ -144,7 +144,8 @@ class TeamPolicyInternal<tether::HostExecutionSpace, Properties...>
   static int scratch_size_max(int level) { return Inner::scratch_size_max(level); }
   template <class... Args>
   int team_size_max(const Args&... /*args*/) const {
-    return std::min<int>(m_space.concurrency(), HostThreadTeamData::max_team_members);
+    return std::min<int>(tether::detail::thread_count(m_space.impl_queue()),
+                         HostThreadTeamData::max_team_members);
   }
   template <class... Args>
   int team_size_recommended(const Args&... /*args*/) const {

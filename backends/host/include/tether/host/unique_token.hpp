@@ -50,7 +50,8 @@ class UniqueToken<tether::HostExecutionSpace, UniqueTokenScope::Instance> {
   using execution_space = tether::HostExecutionSpace;
   using size_type = int;
 
-  UniqueToken(const execution_space& space = {}) : UniqueToken(space.concurrency()) {}
+  UniqueToken(const execution_space& space = {})
+      : UniqueToken(tether::detail::thread_count(space.impl_queue())) {}
   UniqueToken(int size, const execution_space& /*space*/ = {})
       : m_locks(std::make_shared<std::vector<tether::detail::TokenLock>>(size)) {}
 
