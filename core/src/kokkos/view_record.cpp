@@ -81,7 +81,7 @@ ViewRecord::ViewRecord(Allocation memory, const std::string& label, function_typ
       m_memory(std::move(memory)),
       m_reported(tools::report_allocation(block_of(m_memory).pool().space_name(), label.c_str(),
                                           data(), size())) {
-  block_of(m_memory).view.set(*this);
+  block_of(m_memory).view.set(m_info);
 }
 
 /// The record goes at once: its code may be a plugin's, which is about to be unloaded.
@@ -96,8 +96,8 @@ void ViewRecord::drop(RecordBase* base) {
   delete record;
 }
 
-bool ViewRecord::make_immortal() noexcept {
-  const std::atomic_ref<int> count(m_count);
+bool ViewRecord::Info::make_immortal() noexcept {
+  const std::atomic_ref<int> count(record.m_count);
   int seen = count.load();
   while (seen > 0 && !count.compare_exchange_weak(seen, seen + 1)) {
   }

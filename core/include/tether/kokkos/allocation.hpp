@@ -76,7 +76,7 @@ class SharedAllocationRecord<tether::PooledSpace<B, Kind, Ordered>, void>
     if (old_data == nullptr) return Space().allocate(bytes);
     const ViewRecord& old = find_raw(old_data);
     const tether::detail::kokkos::KeepPool keep(&old);
-    void* new_data = Space().allocate(old.label().c_str(), bytes);
+    void* new_data = Space().allocate(old.get_label().c_str(), bytes);
     Kokkos::fence();
     DeepCopy<Space, Space, typename Space::execution_space>(new_data, old_data,
                                                             std::min(bytes, old.size()));

@@ -27,11 +27,9 @@ void require_kind(const PoolBase& pool, MemoryKind kind);
 const char* space_name(const char* backend, MemoryKind kind, bool ordered);
 
 /// Kokkos's count of a View's holders. It holds the block, and goes when that count is zero.
-class ViewRecord : public RecordBase, public ViewInfo {
+class ViewRecord : public RecordBase {
  public:
   std::string get_label() const override { return m_label; }
-  std::string label() const override { return m_label; }
-  bool make_immortal() noexcept override;
   PoolBase* named_pool() const noexcept { return m_memory.named_pool; }
 
   // Memory that is named by a pointer, as kokkos_malloc's is.
@@ -44,6 +42,15 @@ class ViewRecord : public RecordBase, public ViewInfo {
   static void drop(RecordBase* base);
 
  private:
+  /// No base class, since other threads may call it while a derived record is still being built.
+  struct Info final : ViewInfo {
+    explicit Info(ViewRecord& of) noexcept : record(of) {}
+    std::string label() const override { return record.m_label; }
+    bool make_immortal() noexcept override;
+
+    ViewRecord& record;
+  } m_info{*this};
+
 #if KOKKOS_VERSION < 40000
   std::string m_label;
 #endif
