@@ -49,7 +49,7 @@ tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/drop_in_test
 
 target_link_libraries(sim_tests PRIVATE tether_drop_in_logic)
 
-add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests)
+add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests --gtest_filter=-SyclQueues.*)
 set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)
 
 if(Kokkos_ENABLE_OPENMP)

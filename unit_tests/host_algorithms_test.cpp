@@ -83,7 +83,12 @@ TEST_F(HostAlgorithms, AWorkGraphRunsInItsOrder) {
 TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
   const auto exec = Instance<Host>::create().space();
   const Kokkos::View<std::int64_t, MemorySpace<Host>> total("total");
-  auto graph = Kokkos::Experimental::create_graph(exec, [&](auto root) {
+#if __has_include(<impl/Kokkos_DeviceHandle.hpp>)
+  const auto place = Kokkos::Experimental::get_device_handle(exec);
+#else
+  const auto& place = exec;
+#endif
+  auto graph = Kokkos::Experimental::create_graph(place, [&](auto root) {
     const Longs counts("counts", 4);
     root.then_parallel_for(Range(0, 4), [=](int i) { ++counts(i); })
         .then_parallel_reduce(

@@ -46,14 +46,21 @@ class SyclDriver : public Driver {
     std::unordered_set<sycl::queue> queues = m_queues.all();
     while (!add_kokkos_queues(queues)) std::this_thread::sleep_for(tuning::sleep_interval);
     std::exception_ptr first_error;
-    for (const sycl::queue& queue : queues) {
+    const auto attempt = [&](const auto& step) {
       try {
-        Event mark;
-        add_points(mark, {queue});
-        synchronize_event(&mark);
+        step();
       } catch (...) {
         if (!first_error) first_error = std::current_exception();
       }
+    };
+    std::vector<Event> marks;
+    for (const sycl::queue& queue : queues)
+      attempt([&] { add_points(marks.emplace_back(), {queue}); });
+    // A wait of the runtime's own would block other threads' launches behind a host task.
+    for (Event& mark : marks) {
+      attempt([&] {
+        while (!event_done(&mark)) std::this_thread::sleep_for(tuning::sleep_interval);
+      });
     }
     if (first_error) std::rethrow_exception(first_error);
   }
