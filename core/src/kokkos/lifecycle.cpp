@@ -54,9 +54,12 @@ struct Entry final : Silent {
   }
 };
 
-/// Another copy of Tether replaces it with its own.
+/// Another copy of Tether replaces it with its own. Kokkos destroys it only after its finalize.
 struct Sentinel final : Silent {
-  ~Sentinel() override { g_displaced = true; }
+  ~Sentinel() override { g_displaced = !finalized; }
+  void on_finalize() override { finalized = true; }
+
+  bool finalized = false;
 };
 
 }  // namespace
