@@ -10,6 +10,11 @@ using Lock = std::lock_guard<std::recursive_mutex>;
 
 namespace {
 Stream* as_native(void* handle) { return static_cast<Stream*>(handle); }
+
+std::shared_ptr<Stream> find_stream(Machine& machine, void* handle, int device) {
+  const Lock lock(machine.mutex);
+  return machine.find(handle, device);
+}
 }  // namespace
 
 User::Seat* User::pick_seat(unsigned choice) {
@@ -53,7 +58,7 @@ void User::create_stream() {
 void User::adopt_stream() {
   create_native();
   void* native = m_natives.back();
-  const auto stream = (Lock(m_machine.mutex), m_machine.find(native, 0));
+  const auto stream = find_stream(m_machine, native, 0);
   Machine::caller.borrowed = native;
   m_streams.push_back(tether::Stream<Sim>::adopt(as_native(native)));
   m_natives.pop_back();
@@ -75,7 +80,7 @@ void User::instance_on_stream() {
 void User::borrow() {
   if (m_natives.empty()) create_native();
   void* native = m_step.a % 8 == 7 ? nullptr : *pick(m_natives, m_step.a);
-  const int on = (Lock(m_machine.mutex), m_machine.find(native, device())->device);
+  const int on = find_stream(m_machine, native, device())->device;
   const auto [pool, pinned] = pick_pool(on);
   Machine::caller.borrowed = native;
   const bool name_device = native == nullptr || m_capturing || m_step.c % 2 == 0;
