@@ -130,6 +130,21 @@ TEST_F(Policy, ASteadyLoopEndsItsDriverCalls) {
   EXPECT_LE(stats().peak_bytes_reserved, (1350 + 256) * MiB);
 }
 
+TEST_F(Policy, ALoopOneStepAheadOfItsWorkStopsGrowing) {
+  const auto instance = Instance<Sim>::create();
+  Point previous = keep_busy();
+  const auto steps = [&](int count) {
+    while (count-- > 0) {
+      const auto block = view(instance, 2 * MiB);
+      machine.finish({std::exchange(previous, launch(instance, Range::of(block->data(), MiB)))});
+    }
+  };
+  steps(200);
+  const long before = Ledger::current.slab_calls;
+  steps(1000);
+  EXPECT_EQ(Ledger::current.slab_calls, before);
+}
+
 TEST_F(Policy, OnADriverPoolGrowthNeverWaits) {
   const auto instance = Instance<Sim>::create({}, Pool<Sim>(NativePool<Sim>::create()));
   const Point busy = keep_busy();

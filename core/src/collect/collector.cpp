@@ -103,14 +103,16 @@ bool Collector::finds_devices_idle() {
 void Collector::advance(TakeMark when, StreamState* stream, ObjectQueue& ready) {
   poll_streams(when >= TakeMark::if_any, stream, ready);
   poll_marks(ready);
-  if (!sort(ready) || !wants_mark(when)) return;
+  if (!sort(ready)) return;
+  if (m_open.empty()) m_weight.store(0, std::memory_order_relaxed);  // none of it needs a mark
+  if (!wants_mark(when)) return;
   // The number is spent first, so that whoever read it had submitted their work before the mark.
   const std::uint64_t epoch = m_next_epoch.fetch_add(1);
+  m_weight.store(0, std::memory_order_relaxed);  // early, or other threads queue for the lock
   Mark mark = m_devices.marks.take();
   // A later mark answers for an empty batch, so polling beside a long kernel piles up nothing.
   if (m_batches.size() > 1 && m_batches.back().objects.empty()) m_batches.pop_back();
   m_batches.push_back({epoch, std::move(mark), std::move(m_open)});
-  m_weight.store(0, std::memory_order_relaxed);
   if (m_batches.size() > 1) return;
   poll_marks(ready);  // on an idle device it is done at once
   if (!m_batches.empty()) m_last_progress = Clock::now();

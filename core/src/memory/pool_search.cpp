@@ -12,9 +12,10 @@ namespace tether::detail {
 
 Block* PoolState::take(const Request& request, std::size_t size) {
   Turn::give_way(m_starving);
-  if (Block* block = m_thread_caches.take(size)) return lease(block, request);
   Collector& collector = m_context.collector;
+  // A full batch gets its mark first. Left until no block is free, it would make the pool grow.
   if (!collector.batch_full()) {
+    if (Block* block = m_thread_caches.take(size)) return lease(block, request);
     if (Block* block = take_from_arena(size)) return lease(block, request);
   }
   const Ref self(*this);  // for require_usable()
