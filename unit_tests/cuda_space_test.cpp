@@ -69,6 +69,7 @@ TEST_F(CudaSpace, AKokkosObjectInUseIsNotLentToAnotherStream) {
 }
 
 TEST_F(CudaSpace, AViewMadeDuringACaptureBelongsToTheGraph) {
+  if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos fences after each launch";
   const auto instance = Instance<Cuda>::create();
   const auto exec = instance.space();
   const Ints result("result", 100);
@@ -89,6 +90,7 @@ TEST_F(CudaSpace, AViewMadeDuringACaptureBelongsToTheGraph) {
 }
 
 TEST_F(CudaSpace, ANewInstanceDoesNotWaitForKokkosDefaultInstance) {
+  if (unified_build) GTEST_SKIP() << "with managed scratch, a new Kokkos space waits";
   const Gate gate(api, Kokkos::Cuda().cuda_stream());
   const auto exec = Instance<Cuda>::create().space();
   const Ints data(Kokkos::view_alloc(exec, "data"), 100);

@@ -130,7 +130,9 @@ TYPED_TEST(Pools, AnAbsurdSizeIsRefusedWithoutWaiting) {
   const Gate gate(this->api, instance.native());
   instance.keep_alive(0);
   EXPECT_ERROR(instance.workspace(static_cast<std::size_t>(-1)), "overflow");
-  EXPECT_ERROR(instance.workspace(std::size_t{1} << 46U), "device can hold");
+  if (is_host<TypeParam> || !unified_build) {  // managed memory may exceed the device's
+    EXPECT_ERROR(instance.workspace(std::size_t{1} << 46U), "device can hold");
+  }
   EXPECT_THROW(instance.template allocator<double>().allocate(std::size_t{1} << 61U), OutOfMemory);
   EXPECT_TRUE(instance.workspace(KiB).valid());
 }

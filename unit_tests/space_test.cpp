@@ -97,6 +97,7 @@ TYPED_TEST(Spaces, ACopyOfTheSpaceKeepsTheStream) {
 }
 
 TYPED_TEST(Spaces, TheSpaceOutlivesABorrowedStream) {
+  if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
   const Ints<TypeParam> data("data", 100);
   const auto native = this->new_stream();
   auto exec = this->wrap(native).space();

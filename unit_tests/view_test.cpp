@@ -65,6 +65,7 @@ TYPED_TEST(Views, RunningAheadStaysUnderTheCap) {
 }
 
 TYPED_TEST(Views, DropWithoutWaitingForAnyStream) {
+  if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
   auto instance = Instance<TypeParam>::create();
   const Gate gate(this->api, instance.native());
   for (int i = 0; i < queued_steps<TypeParam>; ++i) {
@@ -87,6 +88,7 @@ TYPED_TEST(Views, InACachedResourceDoNotKeepTheirInstance) {
 }
 
 TYPED_TEST(Views, InOrderedSpaceAreReusedAtOnceByTheirInstanceAlone) {
+  if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
   if (KOKKOS_VERSION < 40000) GTEST_SKIP() << "Kokkos 3 does not pass on the execution space";
   using Ordered = Kokkos::View<int*, OrderedSpace<TypeParam>>;
   const auto parts = partition<TypeParam>(2);

@@ -50,6 +50,13 @@ inline constexpr bool unified_build = true;
 #else
 inline constexpr bool unified_build = false;
 #endif
+/// With bounds checks, Kokkos fences after each launch on a GPU.
+template <class B>
+#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
+inline constexpr bool launches_wait = !is_host<B> && !is_sycl<B>;
+#else
+inline constexpr bool launches_wait = false;
+#endif
 /// What a View takes beyond its elements.
 template <class B>
 inline constexpr std::size_t view_header = is_host<B> ? 0 : detail::kokkos::header_bytes;

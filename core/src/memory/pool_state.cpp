@@ -18,6 +18,11 @@ MemoryKind kind_of(const PoolOptions& options) {
   return options.managed ? MemoryKind::managed : MemoryKind::device;
 }
 
+/// A Kokkos for unified memory calls its managed Views device memory.
+std::string name_for_tools(const DriverTraits& traits, MemoryKind kind) {
+  return tools::space_name(traits.name, kind == traits.kind_for_views ? MemoryKind::device : kind);
+}
+
 }  // namespace
 
 PoolState::PoolState(MemoryContext& context, const PoolOptions& options, Source source,
@@ -27,7 +32,7 @@ PoolState::PoolState(MemoryContext& context, const PoolOptions& options, Source 
       m_options(options),
       m_kind(kind_of(options)),
       m_device_capacity(context.devices.capacity(options.device)),
-      m_space_name(tools::space_name(context.devices.driver.traits().name, m_kind)),
+      m_space_name(name_for_tools(context.devices.driver.traits(), m_kind)),
       m_host_writable(m_kind != MemoryKind::device || context.devices.driver.traits().host_memory ||
                       context.devices.driver.traits().unified_memory),
       m_caching(context.settings.caching),
