@@ -98,7 +98,8 @@ void use_memory() {
     CHECK(tether::Pool<B>(native).valid() &&
           tether::Pool<B>(tether::NativePoolRef<B>::device_default(0)).valid());
   };
-  CHECK(refused(use_driver_pools) == std::is_same_v<B, tether::Host>);
+  const std::string name = B::name;
+  CHECK(refused(use_driver_pools) == (name == "Host" || name == "Sycl"));
 }
 
 void use_host() {

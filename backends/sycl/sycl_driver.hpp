@@ -128,12 +128,7 @@ class SyclDriver : public Driver {
     add_points(mark, queues);
   }
   bool event_done(void* event) override {
-    return completed(as_event(event)) && checked("sycl::event::get_info", [&] {
-             return std::ranges::all_of(as_event(event).points, [](const sycl::event& point) {
-               return point.get_info<sycl::info::event::command_execution_status>() ==
-                      sycl::info::event_command_status::complete;
-             });
-           });
+    return completed(as_event(event)) && std::ranges::all_of(as_event(event).points, done);
   }
   void synchronize_event(void* event) override {
     checked("sycl::event::wait", [&] { sycl::event::wait(as_event(event).points); });
@@ -177,7 +172,19 @@ class SyclDriver : public Driver {
   Devices& m_devices;
 
  private:
+  static bool done(const sycl::event& point) {
+    return checked("sycl::event::get_info", [&] {
+      return point.get_info<sycl::info::event::command_execution_status>() ==
+             sycl::info::event_command_status::complete;
+    });
+  }
   static bool idle(const sycl::queue& queue) {
+    // On OpenCL, ext_oneapi_empty reads an event that another thread's submit may be freeing.
+    if (queue.get_backend() == sycl::backend::opencl && queue.is_in_order() && !recording(queue)) {
+      const auto last = checked("sycl::queue::ext_oneapi_get_last_event",
+                                [&] { return queue.ext_oneapi_get_last_event(); });
+      return !last || done(*last);
+    }
     return checked("sycl::queue::ext_oneapi_empty", [&] { return queue.ext_oneapi_empty(); });
   }
   static bool recording(const sycl::queue& queue) {
