@@ -5,6 +5,7 @@
 #include <iostream>
 #include <memory>
 #include <sstream>
+#include <string>
 #include <tether/tether.hpp>
 #include <unordered_set>
 #include <vector>

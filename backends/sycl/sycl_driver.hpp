@@ -191,8 +191,9 @@ class SyclDriver : public Driver {
     return queue.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording;
   }
   static sycl::event point_on(sycl::queue queue) {
-    return checked("sycl::queue::ext_oneapi_submit_barrier",
-                   [&] { return queue.ext_oneapi_submit_barrier(); });
+    // The queue's ext_oneapi_submit_barrier has the race that idle() avoids.
+    const auto barrier = [](sycl::handler& handler) { handler.ext_oneapi_barrier(); };
+    return checked("sycl::queue::submit", [&] { return queue.submit(barrier); });
   }
 
   static void add_points(Event& mark, const std::unordered_set<sycl::queue>& queues) {
