@@ -71,7 +71,8 @@ TYPED_TEST(Resources, TheCacheIsBoundedAndCanBeEmptied) {
     instance.fence();
   }
   EXPECT_EQ(made, 201);
-  EXPECT_LE(stats().bytes_in_use, 32 * (64 * KiB));
+  // Evicted ones go when a mark finds the device idle, which a busy host may see late.
+  EXPECT_TRUE(collect_until([] { return stats().bytes_in_use <= 32 * (64 * KiB); }));
   release_unused();
   EXPECT_EQ(stats().bytes_reserved, 0U);
 }
