@@ -216,7 +216,9 @@ TEST(BoundsChecks, NameTheViewOnTheDevice) {
 
 TEST(StickyError, FinalizeStillRunsEveryHookAndEnds) {
   if (!native_api<Cuda>().missing().empty()) GTEST_SKIP() << "no Cuda device";
-  EXPECT_PROGRAM(fault_the_card(), "cudaStreamSynchronize: cudaErrorIllegal.*hooks iws left 0 0");
+  if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos aborts in its fence after the launch";
+  EXPECT_PROGRAM(fault_the_card(),
+                 "cudaStreamSynchronize(_ptsz)?: cudaErrorIllegal.*hooks iws left 0 0");
 }
 #endif
 
