@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 #include <latch>
+#include <thread>
 
 namespace tether::bench {
 namespace {
@@ -38,7 +39,12 @@ void set_up(Run& run, test::NativeApi& api, const Row& row, const Factory& make)
   const long done = run.workload->run(0, 1);
   run.cold_seconds = run.workload->seconds.value_or(timer.seconds() / static_cast<double>(done));
   if (row.self_timed) return;
-  for (int thread = 0; thread < row.threads; ++thread) run.workload->run(thread, row.batch);
+  // All at once, as they are timed: threads that take turns would need less memory.
+  std::vector<std::jthread> others;
+  for (int thread = 1; thread < row.threads; ++thread) {
+    others.emplace_back([&, thread] { run.workload->run(thread, row.batch); });
+  }
+  run.workload->run(0, row.batch);
 }
 
 void take_down(benchmark::State& state, Run& run, test::NativeApi& api) {
