@@ -98,7 +98,7 @@ void Queue::work() {
 }
 
 /// The lock is held on entry and on return, but not while tasks run.
-void Queue::run(std::unique_lock<std::mutex>& lock, std::uint64_t count, bool only_kernels) {
+void Queue::run(std::unique_lock<Lock>& lock, std::uint64_t count, bool only_kernels) {
   std::uint64_t completed = m_completed.load();
   m_batch.clear();
   auto entry = m_entries.end() - static_cast<std::ptrdiff_t>(submitted() - completed);

@@ -52,6 +52,20 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::atomic<detail::Payload*> kernel_space{nullptr};
 
  private:
+  /// It is never held for long, and a contended std::mutex costs each side a system call.
+  class Lock {
+   public:
+    void lock() noexcept {
+      while (m_held.exchange(true, std::memory_order_acquire)) {
+        while (m_held.load(std::memory_order_relaxed)) std::this_thread::yield();
+      }
+    }
+    void unlock() noexcept { m_held.store(false, std::memory_order_release); }
+
+   private:
+    std::atomic<bool> m_held{false};
+  };
+
   struct Entry {
     std::unique_ptr<detail::HostTask> task;
     std::weak_ptr<void> submitter;  // expires with its thread
@@ -59,26 +73,27 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   void work();
   void linger() const;
-  void run(std::unique_lock<std::mutex>& lock, std::uint64_t count, bool only_kernels);
+  void run(std::unique_lock<Lock>& lock, std::uint64_t count, bool only_kernels);
   void activate();
 
   std::uint64_t m_id;
   int m_threads;
-
-  std::mutex m_mutex;
-  std::condition_variable m_work;
-  std::condition_variable m_progress;
-  std::deque<Entry> m_entries;  // finished ones first
-  std::atomic<std::uint64_t> m_submitted{0};
-  std::atomic<std::uint64_t> m_reaped{0};
-  std::exception_ptr m_error;
   std::atomic<bool> m_has_error{false};
+  std::atomic<bool> m_closed{false};
+  std::atomic<bool> m_stopping{false};
+  std::exception_ptr m_error;
   std::thread m_worker;
+
+  // Each launch writes these, so they lie apart from what an idle worker keeps reading.
+  alignas(64) Lock m_mutex;
   bool m_running = false;
   bool m_worker_sleeps = false;
   bool m_active = false;
-  std::atomic<bool> m_closed{false};
-  std::atomic<bool> m_stopping{false};
+  std::atomic<std::uint64_t> m_submitted{0};
+  std::atomic<std::uint64_t> m_reaped{0};
+  std::deque<Entry> m_entries;  // finished ones first
+  std::condition_variable_any m_work;
+  std::condition_variable_any m_progress;
 
   // These are the runner's, apart from what a launch writes.
   alignas(64) std::atomic<std::uint64_t> m_completed{0};
