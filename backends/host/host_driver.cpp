@@ -76,6 +76,9 @@ class HostDriver final : public detail::Driver {
   void record_mark(void* event) override { as_event(event) = m_queues.mark(); }
   bool event_done(void* event) override { return as_event(event).done(); }
   void synchronize_event(void* event) override { as_event(event).wait(); }
+  Waiter waiter(void* event) override {
+    return [copy = as_event(event)](Deadline deadline) { copy.wait(deadline); };
+  }
 
   double elapsed_seconds(void* from, void* to) override {
     return std::chrono::duration<double>(*as_event(to).time - *as_event(from).time).count();

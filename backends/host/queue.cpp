@@ -139,16 +139,18 @@ void Queue::help(std::uint64_t count) {
     m_work.notify_one();
 }
 
-void Queue::wait(std::uint64_t count) {
+void Queue::wait(std::uint64_t count, Deadline deadline) {
   for (int turn = 0; turn < tuning::host_yields_before_sleep; ++turn) {
     if (reached(count)) return;
     std::this_thread::yield();
   }
-  std::unique_lock lock(m_mutex);
-  m_progress.wait(lock, [&] {
+  const auto done = [&] {
     m_awaited = std::min(m_awaited.load(), count);
     return reached(count);
-  });
+  };
+  std::unique_lock lock(m_mutex);
+  if (!deadline) return m_progress.wait(lock, done);
+  m_progress.wait_until(lock, *deadline, done);
 }
 
 void Queue::rethrow() {

@@ -1,17 +1,21 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <tether/host/task.hpp>
 #include <thread>
 #include <vector>
 
 namespace tether::host {
+
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
 /// An in-order queue of tasks. Its worker starts with the first task, and only runs them: users'
 /// threads destroy them, in reap(). A caller that would wait may run them in the worker's place.
@@ -31,7 +35,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   bool idle() const noexcept { return reached(submitted()); }
   /// Runs the kernels up to `count` on this thread, as far as it may and the worker has not begun.
   void help(std::uint64_t count);
-  void wait(std::uint64_t count);
+  void wait(std::uint64_t count, Deadline deadline = {});
   /// Throws the first exception since the last call, if there was one.
   void rethrow();
 

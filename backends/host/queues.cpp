@@ -16,8 +16,8 @@ bool Event::done() const noexcept {
   return std::ranges::all_of(points, [](const Point& at) { return at.queue->reached(at.count); });
 }
 
-void Event::wait() const {
-  for (const Point& at : points) at.queue->wait(at.count);
+void Event::wait(Deadline deadline) const {
+  for (const Point& at : points) at.queue->wait(at.count, deadline);
 }
 
 void report_unfenced_error(Queue& queue) noexcept {

@@ -24,7 +24,7 @@ struct Event {
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
 
   bool done() const noexcept;
-  void wait() const;
+  void wait(Deadline deadline = {}) const;
 };
 
 /// The host's counterpart of a device: all queues of the process.

@@ -81,6 +81,11 @@ bool Collector::has_marks() {
   return !m_batches.empty();
 }
 
+Driver::Waiter Collector::waiter() {
+  const std::lock_guard lock(m_mutex);
+  return m_batches.empty() ? nullptr : m_batches.front().mark.waiter();
+}
+
 bool Collector::finds_devices_idle() {
   const std::uint64_t epoch = next_epoch();
   const auto finish_marks = [&] {

@@ -49,6 +49,8 @@ class Collector {
   bool poll(StreamState* stream);
   /// Collects, and says whether all work so far has finished.
   bool finds_devices_idle();
+  /// For the oldest mark. Empty if there is none, or it can only be polled.
+  Driver::Waiter waiter();
 
   /// For finalize: gives up all marks and events. The objects stay.
   void stop() noexcept;

@@ -17,7 +17,8 @@ void Wait::pause() {
     run_or_report("still waiting after " + std::to_string(tuning::report_wait_after.count()) + " s",
                   [&] { fail(m_label, std::exchange(m_cause, nullptr)); });
   }
-  m_devices.driver.pause(waited);
+  const Driver::Waiter waiter = m_collector.waiter();
+  waiter ? waiter(Clock::now() + tuning::longest_host_sleep) : m_devices.driver.pause(waited);
 }
 
 bool Wait::step(StreamState* stream) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <tether/detail/interfaces.hpp>
 #include <tether/error.hpp>
@@ -92,6 +93,10 @@ class Driver : public Payload {
   virtual void record_mark(void* event) = 0;
   virtual bool event_done(void* event) = 0;
   virtual void synchronize_event(void* event) = 0;
+  /// Returns when its event is done, or at the deadline. It may outlive the event.
+  using Waiter = std::function<void(std::chrono::steady_clock::time_point)>;
+  /// Empty if the driver has no wait with a deadline.
+  virtual Waiter waiter(void* /*event*/) { return {}; }
   virtual double elapsed_seconds(void* from, void* to) = 0;
 
   virtual MemoryInfo memory_info() = 0;

@@ -19,6 +19,8 @@ class Mark {
   ~Mark();
 
   bool done() const;
+  /// Empty if the mark can only be polled.
+  Driver::Waiter waiter() const;
 
  private:
   friend class Marks;
