@@ -117,11 +117,13 @@ inline constexpr int host_yields_between_looks = 4;
 inline constexpr std::size_t host_launches_per_reap = 16;
 /// After this long without a launch, that cost does not show.
 inline constexpr auto host_pause_before_reap = 20us;
-/// A default pool's cap on the host, so that temporaries stay in the processor's cache. With less
-/// for each instance, their workers take turns too often.
-inline constexpr std::size_t host_cap_per_instance = 30 * MiB;
+/// How far a caller runs ahead in a default pool, so that temporaries stay in the processor's
+/// cache. With less for each instance, their workers take turns too often.
+inline constexpr std::size_t warm_bytes_per_instance = 2 * MiB;
+/// However large, one temporary is in use and the next is queued.
+inline constexpr std::size_t warm_blocks_per_core = 2;
 /// A mark that takes longer than this for each pending MB is behind unrelated work.
-inline constexpr auto host_time_per_mib = 100us;
+inline constexpr auto host_time_per_mib = 250us;
 /// The queue's depth bounds smaller Views that kernels hold; larger ones count at the cap.
 inline constexpr std::size_t least_counted_host_view = 64 * KiB;
 

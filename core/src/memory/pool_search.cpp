@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <thread>
 #include <utility>
 
 #include "collect/wait.hpp"
@@ -12,14 +13,17 @@ namespace tether::detail {
 
 Block* PoolState::take(const Request& request, std::size_t size) {
   Turn::give_way(m_starving);
+  const bool ahead = !request.capturing && is_far_ahead(size);
   Collector& collector = m_context.collector;
   // A full batch gets its mark first. Left until no block is free, it would make the pool grow.
-  if (!collector.batch_full()) {
+  if (!ahead && !collector.batch_full()) {
     if (Block* block = m_thread_caches.take(size)) return lease(block, request);
     if (Block* block = take_from_arena(size)) return lease(block, request);
   }
   const Ref self(*this);  // for require_usable()
-  if (!request.capturing) {
+  if (ahead) {
+    keep_pace(request, size);
+  } else if (!request.capturing) {
     collector.collect_quietly(m_caching ? TakeMark::if_full : TakeMark::if_any);
   }
   Block* block = take_free(size);
@@ -74,17 +78,40 @@ Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
          "Tether cannot wait or trim during a graph capture. Call release_unused() before it");
 }
 
-std::size_t PoolState::pending_cap() const noexcept {
+/// What may be pending before a request waits: on the host, what the processor's cache keeps warm.
+std::size_t PoolState::run_ahead(std::size_t size) const noexcept {
   const std::size_t cap = m_options.max_pending_bytes;
-  if (m_cap_is_set || !m_context.devices.driver.traits().host_memory || !is_default()) return cap;
-  const std::size_t instances = m_context.devices.domain.process.instances.now();
-  return std::min(cap, std::max<std::size_t>(instances, 1) * tuning::host_cap_per_instance);
+  if (!m_context.devices.driver.traits().host_memory || size < tuning::least_counted_host_view ||
+      m_cap_is_set || !is_default())
+    return cap;
+  static const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+  const std::size_t instances =
+      std::max<std::size_t>(m_context.devices.domain.process.instances.now(), 1);
+  return std::min(cap, std::max(instances * tuning::warm_bytes_per_instance,
+                                std::min(instances, cores) * tuning::warm_blocks_per_core * size));
+}
+
+/// Unlike the cap, this holds a caller back although there are free blocks, since those are cold.
+bool PoolState::is_far_ahead(std::size_t size) const noexcept {
+  const std::size_t warm = run_ahead(size);
+  return warm < m_options.max_pending_bytes && m_pending_by_size->near(size) >= warm;
+}
+
+/// Gives up where the wait would be for the work of others, or take longer than cold memory.
+void PoolState::keep_pace(const Request& request, std::size_t size) {
+  const auto [device, stream, in_order] = request.placement;
+  Wait wait(m_context.devices, m_context.collector, "Tether::wait_at_cap");
+  while (wait.step(request.stream) && is_far_ahead(size)) {
+    if (device != default_device && m_context.devices.idle(stream, device)) return;
+    const auto patience = m_pending_by_size->near(size) * tuning::host_time_per_mib / tuning::MiB;
+    if (m_context.collector.stalled_for() > patience) return;
+  }
 }
 
 /// The cap stops a host that runs ahead of its own work. A default pool's gives way where the
 /// wait would be for the work of others.
 bool PoolState::must_wait(const Request& request, std::size_t size) {
-  const std::size_t cap = pending_cap();
+  const std::size_t cap = m_options.max_pending_bytes;
   const std::size_t pending = m_pending_by_size->total();
   if (m_cap_is_set || !is_default()) return pending >= std::max<std::size_t>(cap, 1);
   const std::size_t would_serve = m_pending_by_size->near(size);
@@ -95,20 +122,16 @@ bool PoolState::must_wait(const Request& request, std::size_t size) {
   if (devices.dropped_streams(true) > 1) return true;
   if (const auto [device, stream, in_order] = request.placement; device != default_device) {
     if (!devices.idle(stream, device)) return true;
-    if (would_serve >= m_options.max_pending_bytes &&
-        would_serve < tuning::overlapping_temporaries * size)
-      return false;
+    if (would_serve < tuning::overlapping_temporaries * size) return false;
   }
   const Clock::duration stalled = m_context.collector.stalled_for();
-  if (would_serve < m_options.max_pending_bytes)
-    return stalled < would_serve / tuning::MiB * tuning::host_time_per_mib;
   const bool on_host = devices.driver.traits().host_memory;
   const auto doublings = stalled / (on_host ? tuning::host_patience : tuning::gpu_patience);
-  return std::cmp_less(doublings, std::bit_width(would_serve / m_options.max_pending_bytes));
+  return std::cmp_less(doublings, std::bit_width(would_serve / cap));
 }
 
 Block* PoolState::wait_at_cap(const Request& request, std::size_t size) {
-  if (m_pending_by_size->total() < pending_cap()) return nullptr;
+  if (m_pending_by_size->total() < m_options.max_pending_bytes) return nullptr;
   Wait wait(m_context.devices, m_context.collector, "Tether::wait_at_cap",
             "dropped memory is reused only after all earlier work, and some of that has not "
             "ended. Take temporaries from OrderedSpace, or raise max_pending_bytes");

@@ -81,7 +81,7 @@ Block* PoolState::lease(Block* block, const Request& request) noexcept {
 }
 
 void PoolState::add_weight(std::size_t size) noexcept {
-  const std::size_t unit = pending_cap() / tuning::marks_per_cap / tuning::blocks_per_mark;
+  const std::size_t unit = run_ahead(size) / tuning::marks_per_cap / tuning::blocks_per_mark;
   m_context.collector.add_weight(
       std::clamp<std::size_t>(size / std::max<std::size_t>(unit, 1), 1, tuning::blocks_per_mark));
 }

@@ -80,7 +80,9 @@ class PoolState final : public PoolBase {
   Block* take_from_arena(std::size_t size);
   Block* take_free(std::size_t size);
   Block* wait_at_cap(const Request& request, std::size_t size);
-  std::size_t pending_cap() const noexcept;
+  std::size_t run_ahead(std::size_t size) const noexcept;
+  bool is_far_ahead(std::size_t size) const noexcept;
+  void keep_pace(const Request& request, std::size_t size);
   bool must_wait(const Request& request, std::size_t size);
   Block* take_or_grow(const Request& request, std::size_t size);
   bool may_grow(std::size_t size, std::size_t need);
