@@ -99,6 +99,31 @@ TYPED_TEST(Tools, SeeAWaitAtTheCap) {
   EXPECT_EQ(stats().bytes_reserved, 2 * MiB);
 }
 
+class HostPace : public BackendTest<Host> {
+ protected:
+  /// Drops 128 MB, half the cap, on the first instance while `busy` has endless work.
+  bool waits_beside(const Instance<Host>& busy) {
+    release_unused();
+    const Gate endless(api, busy.native());
+    const Profiler profiler;
+    for (int step = 0; step < 16; ++step)
+      Kokkos::View<char*, MemorySpace<Host>>(uninitialised(parts[0].space(), "t"), 8 * MiB);
+    return Profiler::log().find("Tether::wait_at_cap") != std::string::npos;
+  }
+
+  std::vector<Instance<Host>> parts = partition<Host>(2);
+};
+
+TEST_F(HostPace, HoldsACallerBackForItsOwnWorkButNotForEver) {
+  // On a crowded machine, the patience may run out before the first wait.
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    if (waits_beside(parts[0])) return;
+  }
+  FAIL() << "the caller ran ahead without a wait";
+}
+
+TEST_F(HostPace, DoesNotHoldItBackForTheWorkOfOthers) { EXPECT_FALSE(waits_beside(parts[1])); }
+
 TEST(Printing, ShowsTheConfigurationAndTheCounts) {
   const Sandbox sandbox;
   const auto workspace = Instance<Host>::create().workspace(KiB);
