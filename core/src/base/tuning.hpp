@@ -122,7 +122,7 @@ inline constexpr auto host_pause_before_reap = 20us;
 inline constexpr std::size_t warm_bytes_per_instance = 2 * MiB;
 /// However large, one temporary is in use and the next is queued.
 inline constexpr std::size_t warm_blocks_per_core = 2;
-/// A mark that takes longer than this for each pending MB is behind unrelated work.
+/// A caller waits no longer than this for each pending MB: about what fresh pages would cost it.
 inline constexpr auto host_time_per_mib = 250us;
 /// The queue's depth bounds smaller Views that kernels hold; larger ones count at the cap.
 inline constexpr std::size_t least_counted_host_view = 64 * KiB;

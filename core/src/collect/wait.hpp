@@ -7,7 +7,8 @@
 namespace tether::detail {
 
 /// One wait for dropped objects. It polls: no driver waits for the first of several events, and
-/// any one of them may be behind a kernel that never ends.
+/// any one of them may be behind a kernel that never ends. On the host, a finished mark ends the
+/// pause early.
 class Wait {
  public:
   /// If the wait grows long, the error handler hears `cause`. Both must be literals.
