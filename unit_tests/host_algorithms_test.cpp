@@ -79,16 +79,28 @@ TEST_F(HostAlgorithms, AWorkGraphRunsInItsOrder) {
   EXPECT_EQ(order, (std::vector{3, 2, 1, 0}));
 }
 
-#if KOKKOS_VERSION >= 40000
+template <class Nodes>
+auto make_graph(const HostExecutionSpace& exec, const Nodes& nodes) {
+#if __has_include(<impl/Kokkos_DeviceHandle.hpp>)
+  return Kokkos::Experimental::create_graph(Kokkos::Experimental::get_device_handle(exec), nodes);
+#else
+  return Kokkos::Experimental::create_graph(exec, nodes);
+#endif
+}
+
+template <class Graph>
+void submit_on(const Graph& graph, [[maybe_unused]] const HostExecutionSpace& its_own) {
+#if KOKKOS_VERSION >= 40500
+  graph.submit(its_own);
+#else
+  graph.submit();
+#endif
+}
+
 TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
   const auto exec = Instance<Host>::create().space();
   const Kokkos::View<std::int64_t, MemorySpace<Host>> total("total");
-#if __has_include(<impl/Kokkos_DeviceHandle.hpp>)
-  const auto place = Kokkos::Experimental::get_device_handle(exec);
-#else
-  const auto& place = exec;
-#endif
-  auto graph = Kokkos::Experimental::create_graph(place, [&](auto root) {
+  auto graph = make_graph(exec, [&](auto root) {
     const Longs counts("counts", 4);
     root.then_parallel_for(Range(0, 4), [=](int i) { ++counts(i); })
         .then_parallel_reduce(
@@ -100,7 +112,45 @@ TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
   }
   EXPECT_EQ(total(), 12);
 }
-#endif
+
+TEST_F(HostAlgorithms, AGraphKeepsItsOrderAcrossInstances) {
+  const auto own = Instance<Host>::create().space();
+  const auto other = Instance<Host>::create().space();
+  const Longs digits("digits", 1);
+  // The earlier a digit, the longer it takes, so whatever may overtake it does.
+  const auto append = [=](int digit) {
+    return [=](int) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5 * (5 - digit)));
+      digits(0) = (10 * digits(0)) + digit;
+    };
+  };
+  auto graph = make_graph(own, [&](auto root) {
+    root.then_parallel_for(Range(other, 0, 1), append(2))
+        .then_parallel_for(Range(0, 1), append(3))
+        .then_parallel_for(Range(other, 0, 1), append(4));
+  });
+  Kokkos::parallel_for(Range(own, 0, 1), append(1));
+  submit_on(graph, own);
+  Kokkos::parallel_for(Range(own, 0, 1), append(5));
+  own.fence();
+  EXPECT_EQ(digits(0), 12345);
+}
+
+TEST_F(HostAlgorithms, AGraphsReductionSeesEarlierWork) {
+  const auto own = Instance<Host>::create().space();
+  const Kokkos::View<std::int64_t, MemorySpace<Host>> input("input");
+  const Kokkos::View<std::int64_t, MemorySpace<Host>> total("total");
+  auto graph = make_graph(own, [&](auto root) {
+    root.then_parallel_reduce(Range(0, 2), [=](int, std::int64_t& sum) { sum += input(); }, total);
+  });
+  Kokkos::parallel_for(Range(own, 0, 1), [=](int) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    input() = 21;
+  });
+  submit_on(graph, own);
+  own.fence();
+  EXPECT_EQ(total(), 42);
+}
 
 TEST_F(HostAlgorithms, ARandomPoolServesInstancesInTurn) {
   const Kokkos::Random_XorShift64_Pool<HostExecutionSpace> pool(1);

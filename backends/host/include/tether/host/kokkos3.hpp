@@ -52,7 +52,10 @@ class DrainedLaunch {
       : m_functor(functor), m_policy(policy) {}
 
  protected:
-  void drain() const { synchronize(m_policy.space().impl_queue(), false); }
+  void drain() const {
+    if constexpr (Policy::is_graph_kernel::value && !graphs_fence_their_nodes) Kokkos::fence();
+    synchronize(m_policy.space().impl_queue(), false);
+  }
 
   template <class Tag, class Reducer>
   decltype(auto) initial(const Reducer& reducer, void*& value) const {

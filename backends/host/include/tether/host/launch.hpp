@@ -154,8 +154,10 @@ template <class Build>
 class QueuedLaunch<Build, true> {
  public:
   void execute() const {
+    if constexpr (!graphs_fence_their_nodes) Kokkos::fence();
     submit(m_space.impl_queue(),
            std::make_unique<KernelTask<Build>>(m_space.impl_queue(), *m_build));
+    if constexpr (!graphs_fence_their_nodes) m_space.fence();
   }
 
  protected:

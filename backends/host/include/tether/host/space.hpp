@@ -44,6 +44,10 @@ inline KernelSpace make_kernel_space(int /*threads*/) {
 /// Kokkos::OpenMP's limit.
 inline constexpr int most_host_threads = 512;
 
+/// Earlier host graphs take a launch for finished when it returns. A node cannot name the instances
+/// before it, so there it waits for all.
+inline constexpr bool graphs_fence_their_nodes = KOKKOS_VERSION >= 40500;
+
 }  // namespace detail::kokkos
 
 namespace detail {
