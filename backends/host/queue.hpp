@@ -88,7 +88,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::exception_ptr m_error;
   std::thread m_worker;
 
-  // Each launch writes these, so they lie apart from what an idle worker keeps reading.
+  // Each launch writes these, so they lie apart from the flags above, which an idle worker polls.
   alignas(64) Lock m_mutex;
   bool m_running = false;
   bool m_worker_sleeps = false;
