@@ -256,6 +256,16 @@ TEST_F(HostSpace, ATeamMemberNamesItsSpaceAndKokkosOwnStillServes) {
   EXPECT_EQ(ranks, 10);
 }
 
+#ifdef KOKKOS_ENABLE_DEPRECATED_CODE_4
+TEST_F(HostSpace, SaysWhetherItIsInAParallelRegion) {
+  int inside = 0;
+  Kokkos::parallel_reduce(
+      Range(exec, 0, 2), [](int, int& sum) { sum += Exec::in_parallel() ? 1 : 0; }, inside);
+  EXPECT_EQ(inside, detail::kokkos::has_host_threads ? 2 : 0);
+  EXPECT_FALSE(Exec::in_parallel());
+}
+#endif
+
 #ifdef _OPENMP
 TEST_F(HostSpace, ServesCallsFromInsideAParallelRegion) {
   using Teams = Kokkos::TeamPolicy<Exec>;

@@ -68,6 +68,8 @@ int thread_count(const Queue* queue) {
   return threads;
 }
 
+bool in_parallel() noexcept { return host::in_openmp_region(); }
+
 std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
                                                const std::vector<double>& weights) {
   if (!std::ranges::all_of(weights, [](double weight) { return weight > 0; })) {

@@ -59,6 +59,7 @@ void synchronize(host::Queue* queue, bool may_throw);
 /// For the thread that runs the queue's work.
 const kokkos::KernelSpace& kernel_space(host::Queue& queue);
 int thread_count(const host::Queue* queue);
+bool in_parallel() noexcept;
 
 }  // namespace detail
 
@@ -87,6 +88,10 @@ class HostExecutionSpace {
 #else
   static int concurrency() { return 1; }
   static bool in_parallel() { return false; }
+#endif
+#ifdef KOKKOS_ENABLE_DEPRECATED_CODE_4
+  /// As in the Kokkos back end that runs the kernels: only OpenMP has parallel regions.
+  static bool in_parallel() noexcept { return detail::in_parallel(); }
 #endif
 #if KOKKOS_VERSION < 50000
   static bool impl_is_initialized() { return Kokkos::is_initialized(); }
