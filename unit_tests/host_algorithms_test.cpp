@@ -88,6 +88,17 @@ auto make_graph(const HostExecutionSpace& exec, const Nodes& nodes) {
 #endif
 }
 
+template <class Node, class Functor>
+auto then_on(const Node& before, const HostExecutionSpace& exec, const Functor& functor) {
+#if __has_include(<impl/Kokkos_GraphNodeCtorProps.hpp>)
+  namespace kx = Kokkos::Experimental;
+  return before.then_parallel_for(kx::node_props(kx::get_device_handle(exec)), Range(0, 1),
+                                  functor);
+#else
+  return before.then_parallel_for(Range(exec, 0, 1), functor);
+#endif
+}
+
 template <class Graph>
 void submit_on(const Graph& graph, [[maybe_unused]] const HostExecutionSpace& its_own) {
 #if KOKKOS_VERSION >= 40500
@@ -125,9 +136,9 @@ TEST_F(HostAlgorithms, AGraphKeepsItsOrderAcrossInstances) {
     };
   };
   auto graph = make_graph(own, [&](auto root) {
-    root.then_parallel_for(Range(other, 0, 1), append(2))
-        .then_parallel_for(Range(0, 1), append(3))
-        .then_parallel_for(Range(other, 0, 1), append(4));
+    const auto first = then_on(root, other, append(2));
+    const auto second = then_on(first, HostExecutionSpace(), append(3));
+    then_on(second, other, append(4));
   });
   Kokkos::parallel_for(Range(own, 0, 1), append(1));
   submit_on(graph, own);
