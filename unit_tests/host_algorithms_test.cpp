@@ -111,7 +111,7 @@ void submit_on(const Graph& graph, [[maybe_unused]] const HostExecutionSpace& it
 TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
   const auto exec = Instance<Host>::create().space();
   const Kokkos::View<std::int64_t, MemorySpace<Host>> total("total");
-  auto graph = make_graph(exec, [&](auto root) {
+  auto graph = make_graph(exec, [&](const auto& root) {
     const Longs counts("counts", 4);
     root.then_parallel_for(Range(0, 4), [=](int i) { ++counts(i); })
         .then_parallel_reduce(
@@ -135,7 +135,7 @@ TEST_F(HostAlgorithms, AGraphKeepsItsOrderAcrossInstances) {
       digits(0) = (10 * digits(0)) + digit;
     };
   };
-  auto graph = make_graph(own, [&](auto root) {
+  auto graph = make_graph(own, [&](const auto& root) {
     const auto first = then_on(root, other, append(2));
     const auto second = then_on(first, HostExecutionSpace(), append(3));
     then_on(second, other, append(4));
@@ -151,7 +151,7 @@ TEST_F(HostAlgorithms, AGraphsReductionSeesEarlierWork) {
   const auto own = Instance<Host>::create().space();
   const Kokkos::View<std::int64_t, MemorySpace<Host>> input("input");
   const Kokkos::View<std::int64_t, MemorySpace<Host>> total("total");
-  auto graph = make_graph(own, [&](auto root) {
+  auto graph = make_graph(own, [&](const auto& root) {
     root.then_parallel_reduce(Range(0, 2), [=](int, std::int64_t& sum) { sum += input(); }, total);
   });
   Kokkos::parallel_for(Range(own, 0, 1), [=](int) {
