@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tether VERSION 1.1.0 LANGUAGES CXX
+project(Tether VERSION 1.2.0 LANGUAGES CXX
         DESCRIPTION "Kokkos instances that keep their streams and workspaces alive")
 
 option(Tether_ENABLE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -1,9 +1,6 @@
 // tether-run. It becomes the program, which so has its arguments, signals and exit status.
 
-#include "launcher.hpp"
-
 #include <link.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,21 +15,24 @@
 #include <tether/error.hpp>
 
 #include "base/settings.hpp"
+#include "process.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
 using namespace tether::detail;
 
-constexpr const char* usage = R"(Usage: tether-run PROGRAM [ARGUMENT...]
+constexpr const char* usage = R"(Usage: tether-run [OPTION...] PROGRAM [ARGUMENT...]
 
-Runs a GPU program with its plain allocations served from Tether's pools, so that a free does not
-wait for the device. Under MPI: mpirun -n 4 tether-run PROGRAM
+Runs a CUDA or HIP program with a cache in front of the driver's allocator.
+Under MPI: mpirun -n 4 tether-run PROGRAM
 
-  TETHER_DROP_IN=on|off|fence   With fence, each free still waits for the device
-  TETHER_STATS=on               Print the counts, the peaks and the waits at the end
-  TETHER_MAX_BYTES, TETHER_MAX_PENDING_BYTES, TETHER_MAX_CACHED_BYTES   Like 512MB or 25%
-  TETHER_KEEP_SLABS=on          Give no memory back unasked, for GPU-aware MPI
+  --stats     At the end, print how much the cache helped (TETHER_STATS=on)
+  --no-wait   Let a free return without waiting for the device (TETHER_DROP_IN=nowait).
+              Only for programs that never rely on that wait to order their work
+  --help, --version
+
+TETHER_MAX_CACHED_BYTES, such as 512MB or 10%, limits the cache. The default is 1/32 of the card.
 )";
 
 // As env and the shell have them.
@@ -90,25 +90,33 @@ void preload() {
   const bool has_space = library.string().find(' ') != std::string::npos;
   if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path());
   prepend("LD_PRELOAD", has_space ? library.filename() : library);
-  const int note = memfd_create(launcher::note_name, 0);
-  setenv(launcher::note_variable,
-         ("/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(note)).c_str(), 1);
+  // AddressSanitizer insists on being loaded first, lest a library replace malloc. Ours does not.
+  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  setenv(tether::drop_in::launched_variable, std::to_string(getpid()).c_str(), 1);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::string first = argc > 1 ? argv[1] : "";
-  if (first == "--help" || first == "-h") return std::cout << usage, 0;
-  if (first == "--version") return std::cout << "tether-run " TETHER_VERSION_STRING "\n", 0;
-  char** command = argv + (first == "--" ? 2 : 1);
-  if (argc < 2 || *command == nullptr) return std::cerr << usage, own_failure;
-  if (first != "--" && first.starts_with('-'))
-    fail(quote(first), "there is no such option. See --help");
+  char** command = argv + std::min(argc, 1);
+  while (*command != nullptr && **command == '-') {
+    const std::string option = *command++;
+    if (option == "--") break;
+    if (option == "--help" || option == "-h") return std::cout << usage, 0;
+    if (option == "--version") return std::cout << "tether-run " TETHER_VERSION_STRING "\n", 0;
+    if (option == "--stats") {
+      setenv("TETHER_STATS", "on", 1);
+    } else if (option == "--no-wait") {
+      setenv("TETHER_DROP_IN", "nowait", 1);
+    } else {
+      fail(quote(option), "there is no such option. See --help");
+    }
+  }
+  if (*command == nullptr) return std::cerr << usage, own_failure;
 
+  Settings::report_unknown_names();
   if (Settings::from_environment().drop_in != DropInMode::off) {
-    const char* why = TETHER_RUN_HAS_GPU ? obstacle(find_program(*command))
-                                         : "this Tether was built without CUDA and HIP";
+    const char* why = obstacle(find_program(*command));
     if (why == nullptr) {
       preload();
     } else {

@@ -1,107 +1,128 @@
 #include "process.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
+#include <unistd.h>
 
-#include <array>
 #include <cstdio>
-#include <cstdlib>
-#include <filesystem>
 
-#include "runtime/registry.hpp"
+#include "cache.hpp"
+#include "runtime/drop_in_link.hpp"
 
-namespace tether::detail {
+namespace tether::drop_in {
 namespace {
 
-// Allocations may come before any constructor has run, so these need none.
-std::array<std::atomic<DropIn*>, 2> g_vendors{};
-std::atomic<std::size_t> g_count{0};
-std::atomic<bool> g_stood_down{false};
-bool g_forked = false;
+// Allocations may come before any constructor has run.
+constinit std::array<std::atomic<Cache*>, 2> g_caches{};
+constinit std::atomic<std::size_t> g_cache_count{0};
+constinit std::atomic<detail::ReleaseMemory*> g_release_pools{nullptr};
 
 template <class F>
-void for_each_vendor(const F& visit) {
-  for (DropIn* vendor : g_vendors) {
-    if (vendor != nullptr) visit(*vendor);
+void for_each_cache(const F& visit) {
+  for (Cache* cache : g_caches) {
+    if (cache != nullptr) visit(*cache);
   }
 }
 
-bool drop_in_reached() noexcept {
-  bool reached = g_stood_down;
-  for_each_vendor([&](const DropIn& vendor) { reached = reached || vendor.reached(); });
-  return reached;
+Settings read_settings() {
+  Settings read;
+  const auto parse = [&](const char* name, auto fallback, const auto& parser) {
+    const char* text = detail::setting_text(name);
+    if (text == nullptr) return fallback;
+    if (const auto value = parser(text)) return decltype(fallback)(*value);
+    std::fprintf(stderr, "tether: the drop-in is off: %s has an unknown value.\n", name);
+    read.obstacle = "a setting has an unknown value";
+    return fallback;
+  };
+  const auto one_of = [](detail::Words words) {
+    return [words](const char* text) { return detail::parse_choice(text, words); };
+  };
+  read.mode = parse("TETHER_DROP_IN", read.mode, one_of(detail::drop_in_words));
+  read.stats = parse("TETHER_STATS", false, one_of(detail::switch_words));
+  read.max_cached = parse("TETHER_MAX_CACHED_BYTES", read.max_cached, detail::parse_amount);
+  if (read.mode == detail::DropInMode::off) read.obstacle = "TETHER_DROP_IN is off";
+  if (!parse("TETHER_CACHING", true, one_of(detail::switch_words)))
+    read.obstacle = "TETHER_CACHING is off";
+  // A cache would hide overruns and uses after a free from the tool, and show up as leaks.
+  if (std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr)
+    read.obstacle = "compute-sanitizer must see every allocation";
+  return read;
 }
 
-bool has_opened_a_gpu() {
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
-    const std::filesystem::path file = std::filesystem::read_symlink(entry, error);
-    if (file == "/dev/nvidiactl" || file == "/dev/kfd" || file == "/dev/dxg") return true;
+void report(const Cache& cache) {
+  const Statistics& counts = cache.statistics;
+  if (counts.allocations_in_streams > counts.allocations && cache.enabled) {
+    std::fputs(
+        "tether: the drop-in could not serve most allocations, because they used hipMallocAsync. "
+        "If they are Views, build Kokkos with -DKokkos_ENABLE_IMPL_HIP_MALLOC_ASYNC=OFF.\n",
+        stderr);
   }
-  return false;
+  if (!settings().stats) return;
+  if (settings().obstacle != nullptr)
+    return void(std::fprintf(stderr, "tether: the drop-in was off: %s.\n", settings().obstacle));
+  if (!cache.enabled) return;
+  std::size_t hits = 0;
+  double saved = 0;
+  for (const Statistics::Row& row : counts.by_size) {
+    hits += row.hits;
+    // A hit spares an allocation and a free, which takes the vendor about as long.
+    if (row.misses != 0) saved += 2 * row.seconds_in_misses * double(row.hits) / double(row.misses);
+  }
+  std::fprintf(stderr,
+               "tether: the drop-in, for %s in process %d\n"
+               "  allocations:   %zu\n"
+               "  hits:          %zu (%.1f%%) came from the cache\n"
+               "  memory cached: at most %.1f MB\n"
+               "  time saved:    about %.3f s in the driver's allocator\n",
+               cache.vendor.name, getpid(), counts.allocations.load(), hits,
+               100 * double(hits) / double(std::max<std::size_t>(counts.allocations, 1)),
+               double(counts.peak_cached) * 0x1p-20, saved);
 }
 
-[[gnu::constructor]] void watch_forks() {
-  pthread_atfork(nullptr, nullptr, [] {
-    g_forked = true;
-    for_each_vendor([](DropIn& vendor) { vendor.in_forked_child(); });
-  });
+[[gnu::destructor]] void report_at_exit() {
+  for_each_cache(report);
+  const char* launched = std::getenv(launched_variable);
+  if (g_cache_count == 0 && launched != nullptr && std::atoi(launched) == getpid() &&
+      settings().stats) {
+    std::fputs("tether: this process used no GPU. Those that it started report by themselves.\n",
+               stderr);
+  }
 }
 
 }  // namespace
 
-DropIn& make_drop_in(DriverFactory factory) noexcept {
-  auto* made = new DropIn(factory);  // NOLINT(bugprone-unhandled-exception-at-new)
-  if (g_stood_down) made->stand_down();
-  g_vendors.at(g_count++) = made;
-  note_gpu_process();
-  // The vendor's runtime has started by now, so this runs ahead of its end.
-  std::atexit([] { for_each_vendor([](DropIn& vendor) { vendor.at_exit(); }); });
-  return *made;
+const Settings& settings() {
+  static const Settings read = read_settings();
+  return read;
 }
 
-void stand_down_drop_in() noexcept {
-  g_stood_down = true;
-  note_gpu_process();
-  for_each_vendor([](DropIn& vendor) { vendor.stand_down(); });
-}
-
-void report_drop_in(bool expected) noexcept try {
-  if (g_forked || g_stood_down) return;
-  const bool uses_gpu = has_opened_a_gpu();
-  if (uses_gpu) note_gpu_process();
-  if (!expected && !uses_gpu && !drop_in_reached()) return;
-  const Settings settings = Registry::current().settings();
-  if (settings.drop_in == DropInMode::off) return;
-  if (!drop_in_reached()) {
-    std::fputs("tether: the drop-in reached no allocation. ", stderr);
-    std::fputs(uses_gpu
-                   ? "Either the program made no plain one, or they go to a GPU runtime that is "
-                     "static or of "
-                     "another major version. Use the shared runtime, or link Tether::drop_in.\n"
-                   : "The program did not use a GPU.\n",
-               stderr);
-    return;
+bool may_serve(Cache& cache) {
+  if (g_cache_count == 0) {
+    // A forked child cannot use its parent's contexts, and may have inherited a held lock.
+    pthread_atfork(nullptr, nullptr,
+                   [] { for_each_cache([](Cache& each) { each.enabled = false; }); });
   }
-  if (settings.stats) Registry::current().report_stats();
-  for_each_vendor([&](const DropIn& vendor) {
-    if (!vendor.reached() || (vendor.served() != 0 && !settings.stats)) return;
-    std::fprintf(stderr, "tether: the drop-in served %zu allocations, and passed on %zu.%s\n",
-                 vendor.served(), vendor.passed_on(),
-                 vendor.served() != 0
-                     ? ""
-                     : " It passes them on without a usable GPU, with special flags, in a context "
-                       "of the program's own, and while an earlier error is unread.");
-  });
-} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-  // The first allocation has named the bad setting.
+  g_caches[g_cache_count++] = &cache;
+  // Seeing only some of the program's calls would be unsafe.
+  Function& free = cache.vendor.functions.free;
+  void* const first = next_dlsym()(dlopen(nullptr, RTLD_LAZY), free.name());
+  if (first != nullptr && first != free.address()) return settings().obstacle == nullptr;
+  std::fputs(
+      "tether: the drop-in is off, because it was loaded after the GPU's library. Link "
+      "Tether::drop_in into the executable, or use tether-run.\n",
+      stderr);
+  return false;
 }
 
-void* find_original(const char* name, void* linked, void* own) noexcept {
-  void* found = linked != own ? linked : dlsym(RTLD_NEXT, name);
-  if (found != nullptr) return found;
-  std::fprintf(stderr, "tether: the GPU runtime has no %s. Link it to the program.\n", name);
-  std::abort();
+bool release_pools() {
+  detail::ReleaseMemory* const release = g_release_pools;
+  if (release != nullptr) release();
+  return release != nullptr;
 }
 
-}  // namespace tether::detail
+extern "C" [[gnu::visibility("default")]] detail::ReleaseMemory* tether_drop_in_connect(
+    detail::ReleaseMemory* release) {
+  g_release_pools = release;
+  return [] { for_each_cache([](Cache& cache) { cache.release(); }); };
+}
+
+}  // namespace tether::drop_in

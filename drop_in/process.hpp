@@ -1,37 +1,49 @@
 #pragma once
 
-#include "drop_in.hpp"
+// What the vendors' caches share: the settings, the report, and the link to Tether's own pools.
 
-namespace tether::detail {
+#include <array>
+#include <atomic>
+#include <bit>
 
-/// Makes the process's DropIn for one vendor, which is never destructed, and sees to fork and exit.
-DropIn& make_drop_in(DriverFactory factory) noexcept;
+#include "base/setting_values.hpp"
 
-/// Prints the statistics, or why no allocation was reached. `expected` says that the user asked
-/// for this very process, so that it speaks even if the process never opened a GPU.
-void report_drop_in(bool expected) noexcept;
-/// Tells a job script's process that this one speaks for itself. Each way of loading defines it.
-void note_gpu_process() noexcept;
-void stand_down_drop_in() noexcept;
+namespace tether::drop_in {
 
-/// The vendor's function behind a replaced one. `linked` is what the linker found for it, which is
-/// `own` again unless the vendor's runtime is static.
-void* find_original(const char* name, void* linked, void* own) noexcept;
+class Cache;
 
-}  // namespace tether::detail
+/// tether-run sets this to its process id, so that only that process reports having used no GPU.
+inline constexpr const char* launched_variable = "_TETHER_RUN_PROCESS";
 
-/// Defines a vendor's function twice. The linker's --wrap sends the program's own calls to the
-/// first name. The weak second one serves shared libraries, and yields to a static runtime.
-/// The body may call `original`. Each use starts a line, where CMake reads the name.
-// NOLINTBEGIN(bugprone-reserved-identifier)
-#define TETHER_REPLACE(name, parameters, ...)                                         \
-  extern "C" Status __real_##name parameters;                                         \
-  extern "C" [[gnu::visibility("default")]] Status __wrap_##name parameters {         \
-    static const auto original = reinterpret_cast<decltype(&__real_##name)>(          \
-        tether::detail::find_original(#name, reinterpret_cast<void*>(&__real_##name), \
-                                      reinterpret_cast<void*>(&__wrap_##name)));      \
-    return __VA_ARGS__;                                                               \
-  }                                                                                   \
-  extern "C" Status tether_##name parameters asm(#name)                               \
-      __attribute__((weak, alias("__wrap_" #name)));
-// NOLINTEND(bugprone-reserved-identifier)
+struct Settings {
+  detail::DropInMode mode = detail::DropInMode::fence;
+  detail::Amount max_cached = detail::default_max_cached;
+  bool stats = false;
+  /// Why the mode is off.
+  const char* obstacle = nullptr;
+};
+const Settings& settings();
+
+/// The cache's lock guards the members that are not atomic.
+struct Statistics {
+  void count_hit(std::size_t size) { ++by_size[std::bit_width(size)].hits; }
+  void count_miss(std::size_t size, double seconds) {
+    ++by_size[std::bit_width(size)].misses;
+    by_size[std::bit_width(size)].seconds_in_misses += seconds;
+  }
+
+  struct Row {
+    std::size_t hits = 0, misses = 0;
+    double seconds_in_misses = 0;
+  };
+  std::array<Row, 65> by_size{};
+  std::atomic<std::size_t> allocations{0}, allocations_in_streams{0};
+  std::size_t peak_cached = 0;
+};
+
+/// Registers a new cache for the report and for fork, and says whether it may serve.
+bool may_serve(Cache& cache);
+/// Asks Tether's pools to return their unused memory. False if the program has none.
+bool release_pools();
+
+}  // namespace tether::drop_in

@@ -93,11 +93,11 @@ int print_stock_result(int argc, char** argv) {
 }
 
 /// Starts this program again, for its stock loop alone.
-Result solve_under(const char* tether_run) {
+Result solve_under(const char* tether_run, const std::string& option) {
   setenv("LAUNCHER", tether_run, 1);
   setenv("DEMO", std::filesystem::read_symlink("/proc/self/exe").c_str(), 1);
-  const std::unique_ptr<FILE, int (*)(FILE*)> child(popen(R"("$LAUNCHER" "$DEMO" --stock)", "r"),
-                                                    pclose);
+  const std::string command = R"("$LAUNCHER" )" + option + R"( "$DEMO" --stock)";
+  const std::unique_ptr<FILE, int (*)(FILE*)> child(popen(command.c_str(), "r"), pclose);
   Result result;
   if (child && std::fscanf(child.get(), "%lf %lf %lf", &result.seconds_per_step, &result.residual,
                            &result.error) == 3) {
@@ -120,8 +120,10 @@ bool run_problems(std::vector<tether::Instance<>>& instances, const char* tether
     spaces.push_back(instances.emplace_back(tether::StreamRef<>{stream}).space());
   }
   bool correct = print("stock Kokkos", stock, stock);
-  if (tether_run != nullptr && has_drop_in)
-    correct &= print("the same, tether-run", solve_under(tether_run), stock);
+  if (tether_run != nullptr && has_drop_in) {
+    correct &= print("the same, tether-run", solve_under(tether_run, ""), stock);
+    correct &= print("tether-run --no-wait", solve_under(tether_run, "--no-wait"), stock);
+  }
   correct &= print("Tether, MemorySpace", solve<tether::MemorySpace<>>(spaces, false), stock);
   correct &= print("Tether, OrderedSpace", solve<tether::OrderedSpace<>>(spaces, false), stock);
   correct &= print("preallocated buffers", solve<tether::MemorySpace<>>(spaces, true), stock);

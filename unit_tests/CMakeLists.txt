@@ -44,10 +44,8 @@ endif()
 tether_add_suite(process_tests process_test.cpp)
 target_compile_definitions(process_tests PRIVATE TESTS_START_KOKKOS)
 
-tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/drop_in_test.cpp sim/machine.cpp sim/model.cpp
+tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp sim/model.cpp
                  sim/model_test.cpp sim/policy_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
-
-target_link_libraries(sim_tests PRIVATE tether_drop_in_logic)
 
 add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests --gtest_filter=-SyclQueues.*)
 set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)

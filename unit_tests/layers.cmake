@@ -26,7 +26,8 @@ set(a_backend "tether/(host|cuda|hip|sycl)[./]|cuda|hip/|sycl/")
 forbid(core/include "${any_layer}/|\\.\\./" "")
 forbid(core/include/tether/detail "Kokkos|tether/kokkos|${a_backend}" "")
 forbid(core/include/tether/kokkos "${a_backend}" "")
-forbid(drop_in "Kokkos|kokkos/|tether/(kokkos|tether|host|cuda|hip|sycl)" "")
+forbid(drop_in "Kokkos|${any_layer}/|tether/|${a_backend}"
+       "base/setting(s|_values)|runtime/drop_in_link|tether/(config|error)")
 forbid(backends "${any_layer}/" "${offered}")
 
 set(later ${layers})

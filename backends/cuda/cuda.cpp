@@ -30,7 +30,6 @@ class Driver final : public detail::cuda_backend::CudaDriver {
     return device;
   }
   std::unique_ptr<detail::SpaceObject> make_space(void* stream) override {
-    enter_context();  // Kokkos asks the driver, which has none on a new thread
     return std::make_unique<Bridge>(
         *this, current_device(), static_cast<cudaStream_t>(stream),
         [&](void* data, std::size_t bytes) { zero(data, bytes, stream); });

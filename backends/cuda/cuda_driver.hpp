@@ -1,7 +1,5 @@
 #pragma once
 
-// CUDA without Kokkos, which is all that the drop-in needs.
-
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
@@ -21,7 +19,7 @@ template <class Function>
 Function* entry_point(const char* name) {
   void* address = nullptr;
   cudaDriverEntryPointQueryResult result{};
-// With CUDA 12 the driver, or under tether-run the runtime, may be too old for the newer call.
+// With CUDA 12 the driver may be too old for the newer call.
 #if CUDART_VERSION >= 13000
   const Status status =
       cudaGetDriverEntryPointByVersion(name, &address, 12050, cudaEnableLegacyStream, &result);
@@ -36,8 +34,7 @@ class CudaDriver : public GpuDriver {
  public:
   CudaDriver() : GpuDriver("Cuda"), m_contexts(m_traits.device_count) {
     m_traits.stream_ids = true;
-    m_traits.native_marks =
-        m_record_mark != nullptr && m_current_context != nullptr && m_set_context != nullptr;
+    m_traits.native_marks = m_record_mark != nullptr;
     m_traits.graph_ownership = true;
   }
 
@@ -62,14 +59,17 @@ class CudaDriver : public GpuDriver {
           "cuCtxRecordEvent");
   }
 
-  bool enter_context() override {
-    if (m_current_context == nullptr || m_set_context == nullptr)
-      return set_device(current_device()), true;
-    const int device = m_traits.device_count == 1 ? 0 : current_device();
-    CUcontext current = current_context();
-    if (current != nullptr) return current == context(device);
-    set_device(device);
-    return true;
+  /// Tether works in the primary context. A thread that has made another one current gets it back.
+  std::uintptr_t enter_device(int device) override {
+    CUcontext before = current_context();
+    if (before == nullptr) before = context(current_device());  // as any call of the runtime would
+    if (current_context() != context(device)) set_device(device);
+    return before == context(device) ? 0 : reinterpret_cast<std::uintptr_t>(before);
+  }
+  void leave_device(std::uintptr_t previous) override {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    check(static_cast<Status>(m_set_context(reinterpret_cast<CUcontext>(previous))),
+          "cuCtxSetCurrent");
   }
 
  private:
@@ -79,7 +79,7 @@ class CudaDriver : public GpuDriver {
     return current;
   }
 
-  /// The runtime's own context of the current device.
+  /// The device's primary context.
   CUcontext context(int device) {
     CUcontext found = m_contexts[device].load();
     if (found != nullptr) return found;

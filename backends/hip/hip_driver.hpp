@@ -1,7 +1,5 @@
 #pragma once
 
-// HIP without Kokkos, which is all that the drop-in needs.
-
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 #ifndef __HIPCC__

@@ -14,3 +14,13 @@ if(TARGET Kokkos::kokkoskernels)
   target_sources(tether_unmodified PRIVATE kokkos_kernels.cpp)
   target_link_libraries(tether_unmodified PRIVATE Kokkos::kokkoskernels)
 endif()
+
+# Kokkos's build would give this program a shared runtime, so nvcc is called by itself.
+if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
+  set(headers $<TARGET_PROPERTY:benchmark::benchmark,INTERFACE_INCLUDE_DIRECTORIES>)
+  add_custom_command(OUTPUT cuda_libraries DEPENDS cuda_libraries.cu COMMAND_EXPAND_LISTS VERBATIM
+    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -O2 -arch=native -o cuda_libraries "-I$<JOIN:${headers},;-I>"
+            "${CMAKE_CURRENT_SOURCE_DIR}/cuda_libraries.cu" -lcublas -lcufft
+            -Xlinker $<TARGET_LINKER_FILE:benchmark::benchmark>)
+  add_custom_target(tether_cuda_libraries DEPENDS cuda_libraries)
+endif()

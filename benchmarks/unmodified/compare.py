@@ -1,6 +1,11 @@
-"""Runs one benchmark program with and without tether-run, in turns, and prints the ratios."""
+"""Runs benchmark programs on the stock driver and under tether-run, in turns, and prints the ratios.
+
+Arguments: tether-run, and then each program as one shell-quoted command. A program prints Google
+Benchmark's JSON format.
+"""
 
 import json
+import shlex
 import subprocess
 import sys
 from collections import defaultdict
@@ -9,22 +14,24 @@ from statistics import median
 ROUNDS = 3
 
 
-def main(launcher: str, *program: str) -> int:
-    times: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-    for _ in range(ROUNDS):
-        for side, command in enumerate([list(program), [launcher, *program]]):
-            run = subprocess.run([*command, "--benchmark_format=json"],
-                                 stdout=subprocess.PIPE, check=False)
+def main(launcher: str, *programs: str) -> int:
+    ways: list[list[str]] = [[], [launcher], [launcher, "--no-wait"]]
+    times: dict[str, list[list[float]]] = defaultdict(lambda: [[] for _ in ways])
+    for program in programs * ROUNDS:
+        for side, way in enumerate(ways):
+            run = subprocess.run(way + shlex.split(program), stdout=subprocess.PIPE, check=False)
             if run.returncode != 0:
                 return run.returncode
             for row in json.loads(run.stdout)["benchmarks"]:
                 if row.get("error_occurred"):
                     sys.exit(f"{row['name']}: {row['error_message']}")
-                times[row["run_name"]][side].append(row["real_time"] / 1000)
-    print("| Work | Stock, µs | With tether-run, µs | Speed-up |\n|---|---|---|---|")
-    for name, (stock, pooled) in times.items():
-        before, after = median(stock), median(pooled)
-        print(f"| {name} | {before:,.1f} | {after:,.1f} | {before / after:,.2f} |")
+                times[row["name"]][side].append(row["real_time"] / 1000)
+    print("| Work | Stock, µs | tether-run, µs | Speed-up | With --no-wait, µs | Speed-up |")
+    print("|---" * 6 + "|")
+    for name, sides in times.items():
+        stock, *others = map(median, sides)
+        print(f"| {name} | {stock:,.1f} |",
+              *(f"{time:,.1f} | {stock / time:,.2f} |" for time in others))
     return 0
 
 

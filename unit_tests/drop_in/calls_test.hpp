@@ -1,7 +1,7 @@
 #pragma once
 
 // The vendor's documented behaviour, which must hold with and without the drop-in. Include the
-// vendor's header first, and define GPU(name). EXPECT_POOLS says that the drop-in is there.
+// vendor's header first, and define GPU(name).
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -28,7 +28,8 @@ namespace {
 
 constexpr std::size_t KiB = 1024;
 constexpr std::size_t MiB = 1024 * KiB;
-const bool pooled = std::getenv("EXPECT_POOLS") != nullptr;
+const char* const g_mode = std::getenv("TETHER_DROP_IN");
+const bool g_frees_wait = g_mode == nullptr || std::strcmp(g_mode, "nowait") != 0;
 
 /// Allocates before main, and frees at exit.
 struct Global {
@@ -42,14 +43,6 @@ struct Global {
 bool has_device() {
   int count = 0;
   return GPU(GetDeviceCount)(&count) == GPU(Success) && count > 0;
-}
-
-TEST(WithoutDevice, TheVendorsErrorComesThrough) {
-  if (has_device()) GTEST_SKIP() << "there is a device";
-  void* data = nullptr;
-  EXPECT_NE(g_global.status, GPU(Success));
-  EXPECT_EQ(library_allocate(&data, KiB), g_global.status);
-  EXPECT_EQ(data, nullptr);
 }
 
 class Calls : public testing::Test {
@@ -111,7 +104,7 @@ TEST_F(Calls, ErrorsAreReturnedAndRemembered) {
   EXPECT_EQ(GPU(GetLastError)(), GPU(ErrorInvalidDevice));
 }
 
-TEST_F(Calls, AFreeInAnyLibraryWaitsOnlyWithoutPoolsAndNeverLosesData) {
+TEST_F(Calls, AFreeInAnyLibraryWaitsUnlessAskedNotToAndNeverLosesData) {
   static std::atomic<bool> open;
   open = false;
   std::vector<void*> data{allocate(MiB), nullptr, nullptr};
@@ -126,12 +119,12 @@ TEST_F(Calls, AFreeInAnyLibraryWaitsOnlyWithoutPoolsAndNeverLosesData) {
   OK(GPU(MemcpyAsync)(data[2], data[0], 1, GPU(MemcpyDefault), m_stream));
   OK(library_free(data[0]));
   OK(GPU(Free)(data[1]));
-  for (int i = 0; i < 100 && pooled; ++i) {
+  for (int i = 0; i < 20 && !g_frees_wait; ++i) {
     void* next = allocate(MiB);
     EXPECT_NE(next, data[0]);
     OK(GPU(Free)(next));
   }
-  EXPECT_EQ(GPU(StreamQuery)(m_stream), pooled ? GPU(ErrorNotReady) : GPU(Success));
+  EXPECT_EQ(GPU(StreamQuery)(m_stream), g_frees_wait ? GPU(Success) : GPU(ErrorNotReady));
   open = true;
   OK(GPU(StreamSynchronize)(m_stream));
   EXPECT_EQ(*static_cast<char*>(data[2]), 7);
@@ -151,8 +144,7 @@ TEST_F(Calls, FreedMemoryCountsAsFree) {
 
 TEST_F(Calls, AnotherThreadsAllocationsDoNotSpoilACapture) {
   void* data = allocate(KiB);
-  const auto mode = pooled ? GPU(StreamCaptureModeGlobal) : GPU(StreamCaptureModeRelaxed);
-  OK(GPU(StreamBeginCapture)(m_stream, mode));
+  OK(GPU(StreamBeginCapture)(m_stream, GPU(StreamCaptureModeThreadLocal)));
   OK(GPU(MemsetAsync)(data, 5, KiB, m_stream));
   std::jthread([] {
     for (int i = 0; i < 200; ++i) OK(GPU(Free)(allocate(4 * MiB)));
@@ -163,13 +155,10 @@ TEST_F(Calls, AnotherThreadsAllocationsDoNotSpoilACapture) {
   OK(GPU(Free)(data));
 }
 
-TEST_F(Calls, AnExportIsRightOrRefused) {
+TEST_F(Calls, EveryAllocationCanBeExported) {
   const std::vector data{allocate(KiB), allocate(KiB), allocate(4 * MiB)};
   GPU(IpcMemHandle_t) handle{};
-  OK(GPU(IpcGetMemHandle)(&handle, data[2]));
-  if (pooled) {
-    FAILS(GPU(IpcGetMemHandle)(&handle, data[1]), GPU(ErrorInvalidValue));
-  }
+  for (void* each : data) OK(GPU(IpcGetMemHandle)(&handle, each));
   for (void* each : data) OK(GPU(Free)(each));
 }
 

@@ -31,10 +31,10 @@ TEST_F(Calls, OtherAllocatorsGetWhatIsCached) {
   std::size_t unused = 0;
   std::size_t total = 0;
   OK(cudaMemGetInfo(&unused, &total));
-  OK(cudaFree(allocate(unused / 8)));
+  OK(cudaFree(allocate(unused / 64)));
   void* data = nullptr;
   std::size_t pitch = 0;
-  OK(cudaMallocPitch(&data, &pitch, MiB, unused / 16 * 15 / MiB));
+  OK(cudaMallocPitch(&data, &pitch, MiB, unused / 128 * 127 / MiB));
   OK(cudaFree(data));
 }
 

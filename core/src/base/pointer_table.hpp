@@ -34,14 +34,6 @@ class PointerTable {
     return node.empty() ? T{} : std::move(node.mapped());
   }
 
-  template <class Predicate>
-  void erase_if(const Predicate& predicate) noexcept {
-    for (Part& part : m_parts) {
-      const std::lock_guard lock(part.mutex);
-      std::erase_if(part.values, [&](const auto& entry) { return predicate(entry.second); });
-    }
-  }
-
  private:
   struct alignas(64) Part {
     std::mutex mutex;

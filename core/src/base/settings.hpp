@@ -5,25 +5,18 @@
 #include <iosfwd>
 #include <optional>
 
+#include "base/setting_values.hpp"
+
 namespace tether::detail {
 
 enum class HeldReport : std::uint8_t { silent, print, fatal };
-enum class DropInMode : std::uint8_t { on, off, fence };
-
-/// A number of bytes, or a percentage of a device's memory.
-struct Amount {
-  double value = 0;
-  bool percent = false;
-
-  std::size_t bytes(std::size_t capacity) const noexcept;
-};
 
 struct Settings {
   HeldReport held_report = HeldReport::silent;
   bool caching = true;
   bool thread_marks = false;
   bool stats = false;
-  DropInMode drop_in = DropInMode::on;
+  DropInMode drop_in = DropInMode::fence;
 
   // Of the default pools.
   std::optional<Amount> max_bytes;

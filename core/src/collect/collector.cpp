@@ -30,6 +30,19 @@ ObjectQueue Collector::run_locked(const Step& step, std::exception_ptr& error) {
   return rest;
 }
 
+template <class Step>
+void Collector::collect_memory_with(const Step& step) {
+  std::exception_ptr error;
+  ObjectQueue held_back = run_locked(step, error);
+  const std::lock_guard lock(m_mutex);
+  m_open.append(held_back);
+  if (error) std::rethrow_exception(error);
+}
+
+void Collector::collect_memory(TakeMark when) {
+  collect_memory_with([&](ObjectQueue& out) { advance(when, nullptr, out); });
+}
+
 void Collector::collect(TakeMark when, StreamState* stream) {
   const CaptureGate::Passage passage(m_devices.gate);
   if (!passage) return;
@@ -63,15 +76,9 @@ bool Collector::poll(StreamState* stream) {
     return t_disposing == 0 && m_unsorted.empty();
   }
   const bool has_captures = !m_devices.driver.traits().host_memory || !m_devices.marks.native();
-  std::exception_ptr error;
-  ObjectQueue held_back = run_locked(
-      [&](ObjectQueue& out) {
-        has_captures ? advance_only(stream, out) : advance(TakeMark::if_any, stream, out);
-      },
-      error);
+  has_captures ? collect_memory_with([&](ObjectQueue& out) { advance_only(stream, out); })
+               : collect_memory(TakeMark::if_any);
   const std::lock_guard lock(m_mutex);
-  m_open.append(held_back);
-  if (error) std::rethrow_exception(error);
   if (has_captures) return m_stream_waits.contains(stream);
   return !m_batches.empty() || !m_stream_waits.empty();
 }

@@ -42,6 +42,8 @@ class Collector {
   /// Does nothing while the capture gate is closed. After an error, every object is still queued.
   /// Below TakeMark::if_any it polls only `stream` and a few others.
   void collect(TakeMark when, StreamState* stream = nullptr);
+  /// Collects only plain memory, and so runs no user code. The caller keeps captures away.
+  void collect_memory(TakeMark when);
   /// For calls whose own job can go on: errors go to the handler.
   void collect_quietly(TakeMark when, StreamState* stream = nullptr) noexcept;
   /// Collects for a caller who waits, on `stream` if known. Under a guard that is only memory, and
@@ -71,6 +73,8 @@ class Collector {
 
   template <class Step>
   ObjectQueue run_locked(const Step& step, std::exception_ptr& error);
+  template <class Step>
+  void collect_memory_with(const Step& step);
   void advance(TakeMark when, StreamState* stream, ObjectQueue& ready);
   void advance_only(StreamState* stream, ObjectQueue& ready);
   bool sort(ObjectQueue& ready);

@@ -33,7 +33,6 @@ std::size_t DeviceContext::capacity(int device) {
 
 MemoryInfo DeviceContext::memory_info(int device) {
   const DeviceScope scope(driver, device);
-  const DirectCalls direct;
   return driver.memory_info();
 }
 

@@ -46,17 +46,19 @@ void require_priority(int priority, int most_urgent, int least_urgent) {
                                      " (most urgent) to " + std::to_string(least_urgent));
 }
 
-DeviceScope::DeviceScope(Driver& driver, int device) : m_driver(driver) {
-  if (driver.traits().device_count == 1) return;
-  const int current = driver.current_device();
-  if (current == device) return;
-  driver.set_device(device);
-  m_previous = current;
+std::uintptr_t Driver::enter_device(int device) {
+  const int current = m_traits.device_count == 1 ? device : current_device();
+  if (current == device) return 0;
+  set_device(device);
+  return current + 1;
 }
 
+DeviceScope::DeviceScope(Driver& driver, int device)
+    : m_driver(driver), m_previous(driver.enter_device(device)) {}
+
 DeviceScope::~DeviceScope() {
-  if (m_previous == default_device) return;
-  retry("restoring the current device", [&] { m_driver.set_device(m_previous); });
+  if (m_previous != 0)
+    retry("restoring the current device", [&] { m_driver.leave_device(m_previous); });
 }
 
 }  // namespace tether::detail

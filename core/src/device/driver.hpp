@@ -65,10 +65,11 @@ class Driver : public Payload {
   /// Only called while Kokkos runs.
   virtual int kokkos_device() { return current_device(); }
   virtual void set_device(int device) = 0;
+  /// Makes `device` current. Returns what leave_device() needs to undo that, or 0 if nothing
+  /// changed.
+  virtual std::uintptr_t enter_device(int device);
+  virtual void leave_device(std::uintptr_t previous) { set_device(static_cast<int>(previous) - 1); }
   virtual void synchronize_device() = 0;
-  /// Readies this thread for the current device, as any allocation would. False if the thread
-  /// works in a context of its own making, which has no use for Tether's memory.
-  virtual bool enter_context() { return true; }
 
   virtual void* create_stream(const StreamOptions& options) = 0;
   /// A counted stream comes as the address of the caller's copy. This returns an address that
@@ -163,7 +164,7 @@ class DeviceScope {
 
  private:
   Driver& m_driver;
-  int m_previous = default_device;
+  std::uintptr_t m_previous;
 };
 
 /// Destroys a native object on its device. The call itself is never repeated: it may have
@@ -176,19 +177,5 @@ void destroy_on(Driver& driver, int device, const char* during, const F& destroy
     if (!std::exchange(called, true)) destroy();
   });
 }
-
-/// While one lives, this thread's allocations are Tether's own, and the drop-in passes them on.
-class DirectCalls {
- public:
-  DirectCalls() noexcept { ++t_depth; }
-  ~DirectCalls() { --t_depth; }
-  DirectCalls(const DirectCalls&) = delete;
-  DirectCalls& operator=(const DirectCalls&) = delete;
-
-  static bool active() noexcept { return t_depth != 0; }
-
- private:
-  static inline thread_local int t_depth = 0;
-};
 
 }  // namespace tether::detail

@@ -30,7 +30,6 @@ std::unique_ptr<SpaceObject> SpaceCache::make(const StreamState& stream) {
     if (!devices.domain.process.alive(Phase::instances)) fail_finalized("tether::Instance");
   }
   const DeviceScope scope(m_driver, stream.device());
-  const DirectCalls direct;  // collection must not run users' code under this lock
   const std::lock_guard making(m_making);
   return m_driver.make_space(stream.native());
 }

@@ -155,13 +155,4 @@ void Arena::for_each_block(const std::function<void(Block&, const Slab&)>& visit
   }
 }
 
-bool Arena::contains(const void* address) {
-  const auto* byte = static_cast<const std::byte*>(address);
-  const std::lock_guard lock(m_mutex);
-  const auto next = m_slabs.upper_bound(byte);
-  if (next == m_slabs.begin()) return false;
-  const Slab& slab = std::prev(next)->second;
-  return std::less<>{}(byte, slab.data + slab.size);
-}
-
 }  // namespace tether::detail

@@ -67,7 +67,6 @@ class Arena {
 
   /// Calls `visit` under the lock.
   void for_each_block(const std::function<void(Block&, const Slab&)>& visit);
-  bool contains(const void* address);
 
  private:
   enum class Place : std::uint8_t { in_shared_slab, whole_large_slab, in_large_slab };

@@ -18,8 +18,7 @@ Block::Block(PoolState& pool, Segment& segment) noexcept
     : BlockBase(pool.context().devices.domain, Kind::block, pool.device(), {}),
       m_pool(pool),
       m_segment(segment),
-      m_size(segment.size),
-      m_starts_slab(segment.data == segment.slab->data) {
+      m_size(segment.size) {
   m_data = segment.data;
   disown();
 }
@@ -29,7 +28,6 @@ Block::~Block() { take_attachments(); }
 Ref<Block> Block::open(std::size_t asked, CachingStream* stream, const Where& where) noexcept {
   m_asked = asked;
   m_reported = false;
-  outlives_finalize.store(false, std::memory_order_relaxed);
   if (stream != nullptr) {
     usage.reset(Ref<StreamState>(*stream));
     m_generation = stream->generation();
@@ -49,7 +47,7 @@ void Block::report_as_workspace() noexcept {
 }
 
 std::string Block::holder() {
-  std::string name = outlives_finalize ? "allocation of the drop-in" : "Workspace";
+  std::string name = "Workspace";
   view.visit([&](const ViewInfo& info) { name = "View " + quote(info.label()); });
   return name;
 }

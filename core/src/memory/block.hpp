@@ -28,7 +28,6 @@ class alignas(64) Block final : public BlockBase {
   PoolState& pool() const noexcept { return m_pool; }
   Segment& segment() const noexcept { return m_segment; }
   std::size_t size() const noexcept { return m_size; }
-  bool starts_slab() const noexcept { return m_starts_slab; }
 
   /// Hands the block to its first holder. With a stream, its drop goes to that stream's cache.
   Ref<Block> open(std::size_t asked, CachingStream* stream, const Where& where) noexcept;
@@ -51,8 +50,6 @@ class alignas(64) Block final : public BlockBase {
 
   Usage usage;
   ViewLink view;
-  /// Its holder knows nothing of Tether, so finalize must leave it its memory.
-  std::atomic<bool> outlives_finalize{false};
 
  private:
   friend class CachingStream;
@@ -74,7 +71,6 @@ class alignas(64) Block final : public BlockBase {
   std::uint64_t m_epoch = 0;       // the first mark that covers a cached block's work
   std::uint32_t m_generation = 0;  // of its stream's cache
   std::uint8_t m_thread_cache = 0;
-  bool m_starts_slab;
   bool m_reported = false;
 };
 

@@ -81,6 +81,23 @@ void MemoryContext::make_room() {
   if (const CaptureGate::Passage passage(devices.gate); passage) m_release_unused();
 }
 
+void MemoryContext::release_for_others() noexcept try {
+  const CaptureGate::Passage passage(devices.gate);
+  std::vector<Ref<PoolState>> spare = pools();
+  std::erase_if(spare, [](const Ref<PoolState>& pool) { return !pool->can_spare_memory(); });
+  if (!passage || spare.empty()) return;
+  evict_from_streams();
+  const std::uint64_t epoch = collector.next_epoch();
+  collector.collect_memory(TakeMark::always);
+  while (collector.finished_epoch() < epoch && collector.next_epoch() > epoch) {
+    devices.driver.pause({});
+    collector.collect_memory(TakeMark::if_any);
+  }
+  for (const Ref<PoolState>& pool : spare) pool->trim();
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  // The device has a fault, which the other allocator is about to report.
+}
+
 template <class F>
 void MemoryContext::for_each_stream(const F& visit) noexcept {
   devices.domain.live.for_each<CachingStream>(Kind::stream, visit);

@@ -33,6 +33,9 @@ class MemoryContext {
 
   /// Waits for all work and gives back all that is unused, unless a capture forbids it.
   void make_room();
+  /// The same for another allocator that has run out of memory. That allocator may hold any lock of
+  /// the user's, so this runs no user code.
+  void release_for_others() noexcept;
   /// Calls `make`, which creates a native object; on a full device, once more after make_room().
   template <class Make>
   auto with_room(const Make& make) {

@@ -20,7 +20,7 @@ class DefaultPools {
   /// Tether's own pools last until finalize, and need no count. A user's is put in `holder`.
   PoolState& get(int device, MemoryKind kind, Ref<PoolState>& holder);
   void replace(PoolState& pool);
-  /// For finalize, and a reset of one device. Not thread-safe.
+  /// For finalize. Not thread-safe.
   void release(int device) noexcept;
 
  private:

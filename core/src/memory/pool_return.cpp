@@ -1,7 +1,6 @@
 // How a pool gives slabs back to its upstream.
 
 #include <algorithm>
-#include <map>
 #include <optional>
 
 #include "collect/wait.hpp"
@@ -62,9 +61,9 @@ bool PoolState::may_cache_too_much() const noexcept {
   return m_upstream->reserved().now() > max_cached_bytes();
 }
 
-std::size_t PoolState::returnable_bytes() const noexcept {
-  const std::size_t reserved = m_upstream->reserved().now();
-  return reserved - std::min(reserved, m_taken.now() + m_arena.slack());
+bool PoolState::can_spare_memory() {
+  const PoolStats now = stats();
+  return !m_upstream->is_users() && now.bytes_reserved > now.bytes_in_use;
 }
 
 void PoolState::return_excess(bool may_wait) {
@@ -84,19 +83,8 @@ void PoolState::return_excess(bool may_wait) {
   }
 }
 
-void PoolState::leave_slabs_to_survivors() {
-  std::map<void*, std::shared_ptr<void>> slabs;
-  m_arena.for_each_block([&](Block& block, const Slab& slab) {
-    if (!block.outlives_finalize || block.holders() == 0) return;
-    std::shared_ptr<void>& memory = slabs[slab.data];
-    if (!memory) memory = m_upstream->disown(slab.data);
-    block.attach(box(memory));
-  });
-}
-
 void PoolState::retire() noexcept {
   flush_thread_caches();
-  leave_slabs_to_survivors();
   m_arena.close();
   if (m_upstream->free_may_wait() && !m_upstream->is_users() && m_upstream->reserved().now() != 0) {
     m_context.deferred.add([upstream = m_upstream] { upstream->close(); });

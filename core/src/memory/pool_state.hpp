@@ -68,9 +68,8 @@ class PoolState final : public PoolBase {
   bool may_cache_too_much() const noexcept;
   /// Frees unused memory above max_cached_bytes. Unless it `may_wait`, not on a busy device.
   void return_excess(bool may_wait);
-  /// About what could go back once all work has finished.
-  std::size_t returnable_bytes() const noexcept;
-  bool has_dropped_too_much() const noexcept { return returnable_bytes() > max_cached_bytes(); }
+  /// Whether it has memory that no handle holds, and that it can free without calling user code.
+  bool can_spare_memory();
 
   bool flush_thread_caches() noexcept { return m_thread_caches.flush(m_arena); }
   void retire() noexcept override;
@@ -96,7 +95,6 @@ class PoolState final : public PoolBase {
   std::string largest_holders();
   std::size_t max_cached_bytes() const noexcept;
   bool return_empty_slabs(const char* label, std::size_t bytes = SIZE_MAX);
-  void leave_slabs_to_survivors();
   void require_usable() const;
   void add_weight(std::size_t size) noexcept;
 

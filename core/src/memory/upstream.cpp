@@ -26,7 +26,7 @@ void Upstream::close() noexcept {
   }
   m_source.owner = {};
   m_source.allocate = nullptr;
-  if (!m_disowned_any) m_source.free = nullptr;
+  m_source.free = nullptr;
 }
 
 void Upstream::trim() noexcept {
@@ -57,39 +57,20 @@ void* Upstream::allocate(std::size_t bytes) {
   return slab;
 }
 
-std::size_t Upstream::forget(void* slab) noexcept {
-  const std::lock_guard lock(m_mutex);
-  const auto found = m_slabs.extract(slab);
-  return found.empty() ? 0 : found.mapped();
-}
-
 void Upstream::free(void* slab) noexcept {
-  const std::size_t bytes = forget(slab);
-  if (bytes == 0) return;  // the user's function has called finalize
+  std::unique_lock lock(m_mutex);
+  const auto found = m_slabs.extract(slab);
+  lock.unlock();
+  if (found.empty()) return;  // the user's function has called finalize
+  const std::size_t bytes = found.mapped();
   call_free(slab, bytes);
   m_reserved.subtract(bytes);
   m_claimed -= bytes;
 }
 
-std::shared_ptr<void> Upstream::disown(void* slab) {
-  const std::size_t bytes = forget(slab);
-  m_reserved.subtract(bytes);
-  m_disowned_any = true;
-  return {slab, [self = shared_from_this(), bytes](void* data) {
-            // This may come after the driver has shut down, and the memory has gone with it.
-            try {
-              const DirectCalls direct;
-              self->m_is_users ? self->m_source.free(data, bytes)
-                               : self->m_devices.driver.deallocate(data, self->m_kind);
-            } catch (...) {  // NOLINT(bugprone-empty-catch)
-            }
-          }};
-}
-
 void* Upstream::call_allocate(std::size_t bytes) {
   Driver& driver = m_devices.driver;
   const DeviceScope scope(driver, m_device);
-  const DirectCalls direct;
   if (m_is_users) return call_users_allocate(bytes);
   if (!is_driver_pool()) return driver.allocate(bytes, m_kind);
   void* slab = driver.allocate_from(m_source.native_pool, bytes, m_stream);
@@ -122,7 +103,6 @@ void Upstream::call_free(void* slab, std::size_t bytes) noexcept {
   Driver& driver = m_devices.driver;
   if (driver.traits().poisons) driver.poison(slab, bytes, false);
   destroy_on(driver, m_device, "freeing memory", [&] {
-    const DirectCalls direct;
     if (m_is_users) {
       m_source.free(slab, bytes);
     } else if (!is_driver_pool()) {

@@ -11,15 +11,13 @@
 namespace tether::detail {
 
 /// Owns a pool's slabs, within its limit.
-class Upstream : public std::enable_shared_from_this<Upstream> {
+class Upstream {
  public:
   Upstream(DeviceContext& devices, int device, MemoryKind kind, std::size_t limit, Source source);
 
   /// Returns null if the limit or the source refuses.
   void* allocate(std::size_t bytes);
   void free(void* slab) noexcept;
-  /// For finalize: hands over a slab, which is freed with the last copy of the result.
-  std::shared_ptr<void> disown(void* slab);
   /// Makes a driver pool of Tether's give back what it caches.
   void trim() noexcept;
   /// Frees the slabs that are left, and lets go of the source.
@@ -41,7 +39,6 @@ class Upstream : public std::enable_shared_from_this<Upstream> {
   void* call_allocate(std::size_t bytes);
   void* call_users_allocate(std::size_t bytes);
   void call_free(void* slab, std::size_t bytes) noexcept;
-  std::size_t forget(void* slab) noexcept;
 
   DeviceContext& m_devices;
   int m_device;
@@ -50,7 +47,6 @@ class Upstream : public std::enable_shared_from_this<Upstream> {
   Source m_source;
   bool m_is_users = static_cast<bool>(m_source.allocate);
   bool m_owns_driver_pool = static_cast<bool>(m_source.owner);
-  bool m_disowned_any = false;
   void* m_stream = nullptr;
   PeakCounter m_reserved;
   std::atomic<std::size_t> m_claimed{0};  // reserved, or being allocated

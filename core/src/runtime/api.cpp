@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/drop_watch.hpp"
+#include "runtime/drop_in_link.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/reports.hpp"
 #include "runtime/runtime.hpp"
@@ -44,6 +45,7 @@ void release_unused() {
   do {
     for (detail::Runtime* runtime : runtimes) runtime->release_unused();
   } while (runtimes.size() > 1 && watch.take());
+  detail::release_drop_in_cache();
 }
 
 CaptureGuard::CaptureGuard() : m_gate(Registry::current().gate()) { m_gate.close(); }

@@ -7,6 +7,7 @@
 #include <tether/error.hpp>
 #include <utility>
 
+#include "runtime/drop_in_link.hpp"
 #include "runtime/program.hpp"
 #include "runtime/reports.hpp"
 #include "runtime/runtime.hpp"
@@ -69,6 +70,7 @@ Runtime& Registry::runtime(DriverFactory factory) {
     } else if (!made) {
       const Settings chosen = settings();
       if (chosen.stats) m_process.waits.enable();
+      connect_to_drop_in();
       // NOLINTNEXTLINE(modernize-make-unique): a Runtime cannot move
       made.reset(new Started{factory, {m_process, m_gate, factory(), chosen}});
     } else if (link->compare_exchange_strong(found, made.get())) {
@@ -99,12 +101,6 @@ Stats Registry::stats() {
   return stats;
 }
 
-void Registry::report_stats() {
-  if (m_process.waits.enabled() && !m_reported.exchange(true)) {
-    print_stats_report(std::cerr, stats(), m_process);
-  }
-}
-
 void Registry::finalize() {
   if (Process::forked) return;
   std::unique_lock lock(m_mutex);
@@ -129,7 +125,7 @@ void Registry::run_phases() {
     for (Runtime* runtime : runtimes()) (Teardown(*runtime, held).*step)();
   };
 
-  report_stats();
+  if (m_process.waits.enabled()) print_stats_report(std::cerr, stats(), m_process);
   m_process.collecting = false;
   m_gate.close();
   on_each(&Teardown::wait);
@@ -171,9 +167,7 @@ RuntimeBase& find_runtime(DriverFactory factory, Phase phase, const char* call) 
     fail(call, "Kokkos is not initialised. Call Kokkos::initialize first");
   }
   kokkos::require_only_copy(call);
-  Runtime& runtime = registry.runtime(factory);
-  runtime.join_kokkos();
-  return runtime;
+  return registry.runtime(factory);
 }
 
 }  // namespace tether::detail

@@ -42,8 +42,6 @@ class Registry {
   CaptureGate& gate() noexcept { return m_gate; }
   Process& process() noexcept { return m_process; }
   Stats stats();
-  /// Prints what TETHER_STATS asks for, once.
-  void report_stats();
 
   bool finalized() const noexcept { return m_finalized.load(); }
   void finalize();
@@ -60,7 +58,6 @@ class Registry {
   CaptureGate m_gate;
   std::atomic<Started*> m_first{nullptr};
   std::atomic<bool> m_finalized{false};
-  std::atomic<bool> m_reported{false};
 
   std::mutex m_mutex;
   std::condition_variable m_done;

@@ -15,12 +15,9 @@ Runtime::Runtime(Process& process, CaptureGate& gate, std::unique_ptr<Driver> dr
       domain(process),
       devices(domain, *m_driver, gate, settings.thread_marks),
       memory(devices, settings, [this] { release_unused(); }),
-      instances(memory) {}
-
-void Runtime::join_kokkos() {
-  if (m_joined.load(std::memory_order_acquire)) return;
+      instances(memory) {
+  // Marks must cover Kokkos's device, since its default instance may use any View.
   if (m_driver->traits().space_objects) devices.marks.use_device(m_driver->kokkos_device());
-  m_joined = true;
 }
 
 void Runtime::release_unused() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -14,8 +13,6 @@ class Runtime final : public RuntimeBase {
   Runtime(Process& process, CaptureGate& gate, std::unique_ptr<Driver> driver,
           const Settings& settings);
 
-  /// From now on, marks cover Kokkos's device: its default instance may use any View.
-  void join_kokkos();
   void release_unused();
 
   Ref<StreamBase> create_stream(const StreamOptions& options, const Where& where) override;
@@ -35,7 +32,6 @@ class Runtime final : public RuntimeBase {
 
  private:
   std::unique_ptr<Driver> m_driver;
-  std::atomic<bool> m_joined{false};
 
  public:
   Domain domain;

@@ -105,7 +105,7 @@ void Teardown::memory() {
       block.view.visit([&](ViewInfo& view) {
         if (view.make_immortal()) m_runtime.surviving_views.push_back(&view);
       });
-      if (block.holders() != 0 && !block.outlives_finalize) m_held.add(block, m_runtime);
+      if (block.holders() != 0) m_held.add(block, m_runtime);
     });
     if (pool->holders() > leases) m_held.add(*pool, m_runtime);
   }

@@ -109,8 +109,7 @@ Pool<Cuda> pool_on(Resource resource, const PoolOptions& options = {},
     detail::fail("tether::pool_on", "cudaStreamSynchronize failed. Check earlier work for a fault");
   };
   const auto free = [from, own](void* data, std::size_t bytes) {
-    // The drop-in's memory may outlive finalize, and with it the stream.
-    const cuda::stream_ref stream(own.valid() ? own.native() : cudaStreamLegacy);
+    const cuda::stream_ref stream(own.native());
     if constexpr (requires { from->deallocate_async(data, bytes, alignment, stream); }) {
       from->deallocate_async(data, bytes, alignment, stream);
     } else if constexpr (requires { from->deallocate(stream, data, bytes, alignment); }) {
