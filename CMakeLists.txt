@@ -35,6 +35,16 @@ endforeach()
 
 add_subdirectory(core)
 
+# Libraries that share one Kokkos must also share one Tether.
+if(NOT DEFINED BUILD_SHARED_LIBS)
+  foreach(kokkos_library Kokkos::kokkoscore trilinos_kokkoscore)
+    if(TARGET ${kokkos_library})
+      get_target_property(kokkos_type ${kokkos_library} TYPE)
+    endif()
+  endforeach()
+  string(COMPARE EQUAL "${kokkos_type}" SHARED_LIBRARY BUILD_SHARED_LIBS)
+endif()
+
 add_library(tether $<TARGET_OBJECTS:tether_core> ${tether_kokkos_sources}
             backends/host/host.cpp backends/host/host_driver.cpp backends/host/kernel_spaces.cpp
             backends/host/openmp.cpp backends/host/queue.cpp backends/host/queues.cpp
@@ -68,6 +78,7 @@ if(Tether_ENABLE_SYCL)
   target_link_options(tether PUBLIC $<$<LINK_LANGUAGE:CXX>:-fsycl>)
 endif()
 
+include(cmake/TetherWraps.cmake)
 add_subdirectory(drop_in)
 include(cmake/TetherInstall.cmake)
 

@@ -21,8 +21,8 @@ tether_add_suite(lifetime_tests cached_test.cpp capture_test.cpp data_model_test
 if(Tether_ENABLE_SYCL)
   target_sources(lifetime_tests PRIVATE sycl_test.cpp)
 endif()
-tether_add_suite(kokkos_tests containers_test.cpp host_algorithms_test.cpp host_space_test.cpp
-                 space_test.cpp tools_test.cpp view_test.cpp)
+tether_add_suite(kokkos_tests containers_test.cpp hand_off_test.cpp host_algorithms_test.cpp
+                 host_space_test.cpp library_test.cpp space_test.cpp tools_test.cpp view_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_sources(kokkos_tests PRIVATE cuda_space_test.cpp)
 endif()

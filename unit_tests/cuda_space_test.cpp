@@ -68,6 +68,48 @@ TEST_F(CudaSpace, AKokkosObjectInUseIsNotLentToAnotherStream) {
   EXPECT_NE(Instance<Cuda>::create().space().impl_instance_id(), id);
 }
 
+TEST_F(CudaSpace, AGraphHoldsTheScratchMemoryOfItsReductions) {
+  if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos fences after each launch";
+  const Ints result("result", 1);
+  void* graph = nullptr;
+  std::uint32_t id = 0;
+  {
+    const auto instance = Instance<Cuda>::create();
+    const auto exec = instance.space();
+    id = exec.impl_instance_id();
+    count_into(exec, Kokkos::subview(result, 0), 5000);  // lets Kokkos size its scratch memory
+    api.begin_capture(instance.native());
+    count_into(exec, Kokkos::subview(result, 0), 4000);
+    graph = api.end_capture(instance.native());
+  }
+  Kokkos::fence();
+  collect();
+  EXPECT_NE(Instance<Cuda>::create().space().impl_instance_id(), id);
+  release_unused();
+  const auto other = Instance<Cuda>::create();
+  api.launch_graph(graph, other.native());
+  EXPECT_EQ(sum(other.space(), result), 4000);
+  api.destroy_graph(graph);
+}
+
+#if KOKKOS_VERSION >= 40700
+TEST_F(CudaSpace, AKokkosGraphReleasesTheMemoryTakenInItsCapture) {
+  if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos fences after each launch";
+  const auto instance = Instance<Cuda>::create();
+  {
+    const auto graph = Kokkos::Experimental::create_graph(instance.space(), [&](const auto& root) {
+      root.cuda_capture(instance.space(), [&](const Kokkos::Cuda& exec) {
+        api.fill(exec.cuda_stream(), instance.workspace(MiB).data(), 1, MiB);
+      });
+    });
+    graph.submit(instance.space());
+    release_unused();
+    EXPECT_EQ(stats().bytes_in_use, MiB);
+  }
+  EXPECT_TRUE(collect_until([] { return stats().bytes_in_use == 0; }));
+}
+#endif
+
 TEST_F(CudaSpace, AViewMadeDuringACaptureBelongsToTheGraph) {
   if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos fences after each launch";
   const auto instance = Instance<Cuda>::create();

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <set>
 #include <stdexcept>
 #include <thread>
@@ -43,6 +44,31 @@ TEST_F(HostSpace, AQueuedKernelHoldsItsViews) {
   exec.fence();
   EXPECT_EQ(result(), 7);
   EXPECT_EQ(result.use_count(), 1);
+}
+
+TEST_F(HostSpace, AtomicsAndViewCountsAreAtomicAcrossInstances) {
+  using Counter = Kokkos::View<int, Kokkos::HostSpace>;
+  constexpr int count = 3000000;
+  const Counter counter("counter");
+  const auto parts = partition<Host>(2, {.threads = 1});
+  for (const auto& part : parts) {
+    Kokkos::parallel_for(Range(part.space(), 0, count), [&counter](int) {
+      const Counter copy = counter;  // NOLINT(performance-unnecessary-copy-initialization)
+      Kokkos::atomic_add(copy.data(), 1);
+    });
+  }
+  Kokkos::fence();
+  EXPECT_EQ(counter(), 2 * count);
+  EXPECT_EQ(counter.use_count(), 1);
+}
+
+TEST_F(HostSpace, WorkersTakeNoSignalThatTheProgramMayWaitFor) {
+  sigset_t blocked;
+  Host::launch(instance.native(), [&] { pthread_sigmask(SIG_BLOCK, nullptr, &blocked); });
+  instance.fence();
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGCHLD})
+    EXPECT_EQ(sigismember(&blocked, signal), 1);
+  EXPECT_EQ(sigismember(&blocked, SIGSEGV), 0);
 }
 
 TEST_F(HostSpace, OnlyTheLauncherCopiesAFunctor) {

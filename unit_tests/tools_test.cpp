@@ -122,10 +122,7 @@ TEST_F(HostPace, HoldsACallerBackForItsOwnWorkButNotForEver) {
   FAIL() << "the caller ran ahead without a wait";
 }
 
-TEST_F(HostPace, DoesNotHoldItBackForTheWorkOfOthers) {
-  if (KOKKOS_VERSION < 40000) GTEST_SKIP() << "Kokkos 3 does not pass on the execution space";
-  EXPECT_FALSE(waits_beside(parts[1]));
-}
+TEST_F(HostPace, DoesNotHoldItBackForTheWorkOfOthers) { EXPECT_FALSE(waits_beside(parts[1])); }
 
 TEST(Printing, ShowsTheConfigurationAndTheCounts) {
   const Sandbox sandbox;

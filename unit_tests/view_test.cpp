@@ -89,7 +89,6 @@ TYPED_TEST(Views, InACachedResourceDoNotKeepTheirInstance) {
 
 TYPED_TEST(Views, InOrderedSpaceAreReusedAtOnceByTheirInstanceAlone) {
   if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
-  if (KOKKOS_VERSION < 40000) GTEST_SKIP() << "Kokkos 3 does not pass on the execution space";
   using Ordered = Kokkos::View<int*, OrderedSpace<TypeParam>>;
   const auto parts = partition<TypeParam>(2);
   const auto exec = parts[0].space();

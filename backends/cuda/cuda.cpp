@@ -52,6 +52,8 @@ detail::StreamClass Cuda::classify(cudaStream_t stream) noexcept {
 }
 
 #ifdef KOKKOS_ENABLE_CUDA
+TETHER_WRAP_FENCE(Cuda, "4Cuda")
+
 Kokkos::Cuda Cuda::space_of(detail::InstanceBase& instance) { return Bridge::lend(instance); }
 
 detail::InstanceBase* Cuda::instance_of(const Kokkos::Cuda& space) noexcept {

@@ -56,6 +56,8 @@ detail::StreamClass Hip::classify(hipStream_t stream) noexcept {
 }
 
 #ifdef KOKKOS_ENABLE_HIP
+TETHER_WRAP_FENCE(Hip, "3HIP")
+
 Kokkos::HIP Hip::space_of(detail::InstanceBase& instance) { return Bridge::lend(instance); }
 
 detail::InstanceBase* Hip::instance_of(const Kokkos::HIP& space) noexcept {

@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "base/process.hpp"
+#include "base/sync_counts.hpp"
 #include "base/tuning.hpp"
+#include "device/driver.hpp"
 #include "kernel_spaces.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
@@ -32,28 +34,56 @@ void Host::synchronize(Queue* stream) {
   detail::synchronize(stream, true);
 }
 
+int Host::share_of_threads(std::ptrdiff_t index, std::ptrdiff_t count) {
+  return std::max(1, static_cast<int>((detail::thread_count(nullptr) + count - 1 - index) / count));
+}
+
+detail::Ref<detail::InstanceBase> Host::borrow_synchronous(
+    detail::RuntimeBase& runtime, const void* identity,
+    const std::function<std::pair<std::unique_ptr<detail::Payload>, int>()>& copy,
+    const detail::Where& where) {
+  // The copy of the space keeps its identity from being reused.
+  struct Borrowed final : detail::SpaceObject {
+    ~Borrowed() override { Queues::get().destroy(queue); }
+    void bind(void* /*stream*/) noexcept override {}
+    void* own_stream() noexcept override { return queue; }
+
+    std::unique_ptr<detail::Payload> space;
+    Queue* queue = nullptr;
+  };
+  const auto borrow = [&](detail::Driver& /*driver*/) {
+    auto [space, threads] = host::outside_openmp(copy);
+    Queue* queue = Queues::get().create(detail::kokkos::has_host_threads ? threads : 1);
+    queue->runs_on_caller = true;
+    auto borrowed = std::make_unique<Borrowed>();
+    borrowed->space = std::move(space);
+    borrowed->queue = queue;
+    return borrowed;
+  };
+  return runtime.borrow_space(identity, {.device = 0}, borrow, where);
+}
+
 namespace detail {
 
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
-  if (queue == nullptr)
+  if (queue == nullptr || queue->runs_on_caller)
     return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
   // A caller that does more than launch may be making large Views, which finished tasks hold.
   thread_local Clock::time_point last_launch;
   const Clock::time_point now = Clock::now();
   const bool paused = now - std::exchange(last_launch, now) > tuning::host_pause_before_reap;
-  if (queue->submit(std::move(task)) % tuning::host_launches_per_reap == 0 || paused) {
-    queue->reap(false);
-  }
+  if (queue->submit(std::move(task)) % tuning::host_launches_per_reap == 0 || paused) queue->reap();
 }
 
 void synchronize(Queue* queue, bool may_throw) {
   if (queue == nullptr || Queue::on_worker()) return;
+  SyncCounts::note(queue);
   const std::uint64_t count = queue->submitted();
   queue->help(count);
   queue->wait(count);
   if (!may_throw) return;
   queue->rethrow();
-  queue->reap(false);  // last, since a destructor may end the queue
+  queue->reap();  // last, since a destructor may end the queue
 }
 
 const kokkos::KernelSpace& kernel_space(Queue& queue) {

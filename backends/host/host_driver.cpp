@@ -38,7 +38,7 @@ class HostDriver final : public detail::Driver {
   void* create_stream(const StreamOptions& options) override {
     // Every GPU has these two, so one source can ask for them anywhere.
     detail::require_priority(options.priority, -1, 0);
-    return m_queues.create(options.threads);
+    return m_queues.create(options.threads == default_threads ? 1 : options.threads);
   }
   void destroy_stream(void* stream) override { m_queues.destroy(as_queue(stream)); }
   StreamOptions describe_stream(void* stream) override {
@@ -52,7 +52,7 @@ class HostDriver final : public detail::Driver {
   void synchronize_stream(void* stream) override { detail::synchronize(as_queue(stream), true); }
   void stream_wait(void* stream, void* event) override {
     if (as_event(event).done()) return;
-    if (stream == nullptr) return as_event(event).wait();
+    if (stream == nullptr || as_queue(stream)->runs_on_caller) return as_event(event).wait();
     as_queue(stream)->submit(detail::make_task([copy = as_event(event)] { copy.wait(); }));
   }
   void forget_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
@@ -98,7 +98,7 @@ class HostDriver final : public detail::Driver {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(data, bytes);
   }
 
-  void reap(bool of_all_threads) override { m_queues.reap(of_all_threads); }
+  void reap() override { m_queues.reap(); }
   void trim(bool last) override {
     if (last) m_queues.stop();
     KernelSpaces::get().trim();

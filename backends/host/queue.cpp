@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/blocked_signals.hpp"
 #include "base/tuning.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
@@ -18,18 +19,6 @@ namespace tuning = detail::tuning;
 
 std::atomic<std::uint64_t> g_last_id{0};
 thread_local bool t_on_worker = false;
-
-/// Empty where any thread may reap, and once this thread's thread-local objects are gone.
-std::weak_ptr<void> this_thread_token() {
-  thread_local bool ended = false;
-  struct Token {
-    std::shared_ptr<void> life = std::make_shared<char>();
-    ~Token() { ended = true; }
-  };
-  if (Queues::counts_are_atomic() || ended) return {};
-  thread_local const Token token;
-  return token.life;
-}
 
 }  // namespace
 
@@ -51,8 +40,11 @@ std::uint64_t Queue::submit(std::unique_ptr<detail::HostTask> task) {
   }
   std::unique_lock lock(m_mutex);
   m_progress.wait(lock, [&] { return !m_stopping; });
-  if (!m_worker.joinable()) m_worker = std::thread([this] { work(); });
-  m_entries.push_back({std::move(task), this_thread_token()});
+  if (!m_worker.joinable()) {
+    const detail::BlockedSignals blocked;
+    m_worker = std::thread([this] { work(); });
+  }
+  m_entries.push_back(std::move(task));
   const std::uint64_t count = m_submitted.load(std::memory_order_relaxed) + 1;
   m_submitted.store(count, std::memory_order_release);
   activate();
@@ -102,9 +94,8 @@ void Queue::run(std::unique_lock<Lock>& lock, std::uint64_t count, bool only_ker
   std::uint64_t completed = m_completed.load();
   m_batch.clear();
   auto entry = m_entries.end() - static_cast<std::ptrdiff_t>(submitted() - completed);
-  for (; completed + m_batch.size() < count && (!only_kernels || entry->task->is_kernel());
-       ++entry) {
-    m_batch.push_back(entry->task.get());
+  for (; completed + m_batch.size() < count && (!only_kernels || (*entry)->is_kernel()); ++entry) {
+    m_batch.push_back(entry->get());
   }
   m_running = true;
   lock.unlock();
@@ -162,27 +153,18 @@ void Queue::rethrow() {
   if (error) std::rethrow_exception(error);
 }
 
-void Queue::reap(bool of_all_threads) {
+void Queue::reap() {
   if (on_worker() || m_reaped.load() == m_completed.load()) return;
   const auto held = shared_from_this();  // a task's destructor may destroy the stream
-  for (bool more = true; more && m_reaped.load() < m_completed.load();) {
+  for (bool more = true; more;) {
     // They outlive the lock: their destructors are user code.
     std::array<std::unique_ptr<detail::HostTask>, tuning::host_launches_per_reap> tasks;
-    const std::shared_ptr<void> self = this_thread_token().lock();
     const std::lock_guard lock(m_mutex);
-    const std::uint64_t finished = m_completed.load() - m_reaped.load();
-    std::size_t taken = 0;
-    for (std::size_t left = 0; left + taken < finished && taken < tasks.size();) {
-      const auto entry = m_entries.begin() + static_cast<std::ptrdiff_t>(left);
-      if (!of_all_threads && !entry->submitter.expired() && entry->submitter.lock() != self) {
-        ++left;
-        continue;
-      }
-      tasks[taken++] = std::move(entry->task);
-      left == 0 ? m_entries.pop_front() : void(m_entries.erase(entry));
-    }
-    m_reaped.store(m_reaped.load() + taken, std::memory_order_release);
-    more = taken == tasks.size();
+    const std::size_t count = std::min(m_completed.load() - m_reaped.load(), tasks.size());
+    for (std::size_t i = 0; i < count; ++i, m_entries.pop_front())
+      tasks[i] = std::move(m_entries.front());
+    m_reaped.store(m_reaped.load() + count, std::memory_order_release);
+    more = count == tasks.size();
   }
 }
 

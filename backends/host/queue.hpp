@@ -39,9 +39,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Throws the first exception since the last call, if there was one.
   void rethrow();
 
-  /// Destroys finished tasks: where View counts are not atomic, those that this thread
-  /// submitted or whose thread has ended, unless `of_all_threads`.
-  void reap(bool of_all_threads);
+  /// Destroys finished tasks.
+  void reap();
   /// Leaves the list of active queues if nothing is left to do, and says whether the queue has
   /// now ended for good.
   bool rest();
@@ -52,6 +51,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Ends the worker, after its work. Another task starts a new one.
   void join();
 
+  /// Set for a queue that stands for Kokkos::Serial or OpenMP. It never has a worker or a backlog.
+  bool runs_on_caller = false;
   /// KernelSpaces keeps its loan here.
   std::atomic<detail::Payload*> kernel_space{nullptr};
 
@@ -68,11 +69,6 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
    private:
     std::atomic<bool> m_held{false};
-  };
-
-  struct Entry {
-    std::unique_ptr<detail::HostTask> task;
-    std::weak_ptr<void> submitter;  // expires with its thread
   };
 
   void work();
@@ -95,7 +91,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   bool m_active = false;
   std::atomic<std::uint64_t> m_submitted{0};
   std::atomic<std::uint64_t> m_reaped{0};
-  std::deque<Entry> m_entries;  // finished ones first
+  std::deque<std::unique_ptr<detail::HostTask>> m_entries;  // finished ones first
   std::condition_variable_any m_work;
   std::condition_variable_any m_progress;
 

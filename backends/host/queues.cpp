@@ -32,8 +32,6 @@ Queues& Queues::get() {
   return *queues;
 }
 
-bool Queues::counts_are_atomic() noexcept { return detail::kokkos::has_atomic_counts; }
-
 Queue* Queues::create(int threads) {
   constexpr int most = detail::kokkos::has_host_threads ? detail::kokkos::most_host_threads : 1;
   if (threads < 1 || threads > most) {
@@ -63,7 +61,7 @@ void Queues::destroy(Queue* queue) {
     const std::lock_guard lock(m_mutex);
     m_open.erase(queue);
   }
-  if (!Queue::on_worker()) tidy(*held, false);
+  if (!Queue::on_worker()) tidy(*held);
 }
 
 std::vector<std::shared_ptr<Queue>> Queues::snapshot(const Table& table) {
@@ -89,21 +87,21 @@ void Queues::fence(bool may_throw) {
   if (Queue::on_worker() || detail::Process::forked) return;
   mark().wait();
   if (!may_throw) return;
-  reap(false);
+  reap();
   for (const auto& queue : snapshot(m_active)) queue->rethrow();
 }
 
-void Queues::tidy(Queue& queue, bool of_all_threads) {
-  queue.reap(of_all_threads);
+void Queues::tidy(Queue& queue) {
+  queue.reap();
   if (!queue.rest()) return;
   queue.join();
   KernelSpaces::get().give_back(queue);
   report_unfenced_error(queue);
 }
 
-void Queues::reap(bool of_all_threads) {
+void Queues::reap() {
   if (!m_any_active.load() || Queue::on_worker()) return;
-  for (const auto& queue : snapshot(m_active)) tidy(*queue, of_all_threads);
+  for (const auto& queue : snapshot(m_active)) tidy(*queue);
 }
 
 void Queues::stop() {
@@ -112,7 +110,7 @@ void Queues::stop() {
     KernelSpaces::get().give_back(*queue);
     report_unfenced_error(*queue);
   }
-  reap(true);
+  reap();
 }
 
 void Queues::activate(std::shared_ptr<Queue> queue) {

@@ -32,7 +32,6 @@ class Queues {
  public:
   /// Never destructed, since workers may still run at exit.
   static Queues& get();
-  static bool counts_are_atomic() noexcept;
 
   Queue* create(int threads);
   void destroy(Queue* queue);
@@ -43,7 +42,7 @@ class Queues {
   Event mark();
   /// What Kokkos::fence() does.
   void fence(bool may_throw);
-  void reap(bool of_all_threads);
+  void reap();
   /// Ends every worker, and reports the exceptions that no fence has taken.
   void stop();
 
@@ -55,7 +54,7 @@ class Queues {
   using Table = std::unordered_map<const Queue*, std::shared_ptr<Queue>>;
 
   std::vector<std::shared_ptr<Queue>> snapshot(const Table& table);
-  static void tidy(Queue& queue, bool of_all_threads);
+  static void tidy(Queue& queue);
 
   std::mutex m_mutex;
   Table m_open;

@@ -155,7 +155,7 @@ class SyclDriver : public Driver {
     checked("sycl::free", [&] { sycl::free(data, m_devices.idle_queue(t_device)); });
   }
 
-  void reap(bool /*of_all_threads*/) override {
+  void reap() override {
     run_or_report("letting go of queues", [&] {
       m_queues.forget([](const sycl::queue& queue) { return !recording(queue) && idle(queue); });
     });

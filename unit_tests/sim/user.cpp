@@ -42,6 +42,7 @@ std::span<const User::Action> User::actions() {
       {"make_view", &User::make_view, 4, true},
       {"launch", &User::launch, 8, true},
       {"temporary", &User::temporary, 8, true},
+      {"hand_off", &User::hand_off, 5},
       {"attach", &User::attach, 2, true},
       {"keep_alive", &User::keep_alive, 2, true},
       {"use_cached", &User::use_cached, 4, true},

@@ -48,9 +48,10 @@ class User {
     Workspace<Sim> workspace;
     detail::Ref<detail::BlockBase> view;
     Range range;
-    std::uint64_t home = 0;  // the id of the workspace's instance
+    std::uint64_t home = 0;  // the id of the instance whose stream orders it
     int device = 0;
     std::shared_ptr<Uses> uses;
+    bool ordered = false;  // a View in OrderedSpace
   };
 
   // user_streams.cpp
@@ -78,6 +79,7 @@ class User {
   void make_view();
   void launch();
   void temporary();
+  void hand_off();
   void attach();
   void keep_alive();
   void use_cached();

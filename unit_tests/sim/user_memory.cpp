@@ -83,12 +83,22 @@ void User::make_view() {
   if (seat == nullptr) return;
   const auto pool = seat->instance.pool();
   const std::size_t bytes = size_for(m_step.c);
+  const bool ordered = m_step.c / 8 % 2 == 0 && !seat->pinned;
   auto block = detail::runtime_of<Sim>("view").allocate_view(
       {.bytes = bytes,
        .label = "view",
        .pool = &detail::Access::use(pool, "view"),
-       .placement = {seat->instance.device(), seat->instance.native()}});
-  add_memory({{}, block, Range::of(block->data(), bytes), 0, block->device(), {}}, nullptr);
+       .placement = {seat->instance.device(), seat->instance.native()},
+       .ordered = ordered,
+       .instance = &detail::Access::use(seat->instance, "view")});
+  add_memory({{},
+              block,
+              Range::of(block->data(), bytes),
+              seat->instance.id(),
+              block->device(),
+              {},
+              ordered},
+             ordered ? seat->stream.get() : nullptr);
 }
 
 void User::note_use(Uses& uses, const Seat& seat, std::vector<Range> memory) {
@@ -104,6 +114,7 @@ void User::note_use(Uses& uses, const Seat& seat, std::vector<Range> memory) {
 void User::work_on(Memory& memory, Seat& seat) {
   const bool capturing = seat.stream->capture != nullptr;
   const bool elsewhere = memory.workspace.valid() && memory.home != seat.instance.id();
+  if (memory.ordered && memory.home != seat.instance.id()) return;  // that takes a hand-off
   const bool other_device = memory.device != seat.instance.device();
   if (memory.workspace.valid() && (elsewhere || capturing) && !other_device) {
     memory.workspace.used_on(seat.instance);
@@ -128,6 +139,24 @@ void User::temporary() {
   if (seat == nullptr) return;
   m_step.b % 2 == 0 ? take_workspace() : make_view();
   work_on(m_memory.back(), *seat);
+  Machine::caller.dropping = true;
+  m_memory.pop_back();
+}
+
+/// Another instance uses a stream-ordered block, after one of the legal ways to synchronize.
+void User::hand_off() {
+  const Seat* from = pick_seat(m_step.a);
+  if (from == nullptr || m_capturing) return;
+  m_step.b % 2 == 0 ? take_workspace() : make_view();
+  note_use(*m_memory.back().uses, *from, {m_memory.back().range});
+  const int way = m_step.b / 2 % 3;
+  const Event<Sim> event = way == 0 ? Event<Sim>{} : from->instance.record();
+  if (way == 0) from->instance.fence();
+  if (way == 1) event.wait();
+  if (const Seat* to = pick_seat(m_step.a + 1); to != nullptr) {
+    if (way == 2) to->instance.wait_for(event);
+    note_use(*m_memory.back().uses, *to, {m_memory.back().range});
+  }
   Machine::caller.dropping = true;
   m_memory.pop_back();
 }

@@ -22,6 +22,14 @@ long sum(const Exec& exec, const View& view) {
   return total;
 }
 
+/// A reduction that does not wait, since its result is a View.
+template <class Exec, class View>
+void count_into(const Exec& exec, const View& result, int count) {
+  Kokkos::parallel_reduce(
+      "count_into", Kokkos::RangePolicy<Exec>(exec, 0, count),
+      KOKKOS_LAMBDA(int, int& part) { ++part; }, result);
+}
+
 constexpr long sum_below(long count) { return count * (count - 1) / 2; }
 
 template <class Exec>

@@ -58,6 +58,10 @@ class Opaque {
 /// The execution space of a back end that Kokkos was built without.
 struct NoExecutionSpace {};
 
+/// Its `type` is the back end that serves a Kokkos execution space.
+template <class Space>
+struct BackendOf {};
+
 template <class B>
 concept HasSpace = !std::same_as<typename B::execution_space, NoExecutionSpace>;
 

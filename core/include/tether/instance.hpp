@@ -59,16 +59,31 @@ class Instance : public detail::Handle<detail::InstanceBase> {
                                                          : B::borrow_space(runtime, space, where));
   }
 
+  /// The same for a space of another back end, or for Kokkos::Serial, OpenMP or Threads. For those
+  /// three it returns an Instance<Host> whose work runs on the caller, with that space's threads.
+  template <class Space, class Other = typename detail::BackendOf<Space>::type>
+    requires(!std::same_as<Space, execution_space>)
+  static Instance<Other> of(const Space& space, const Where& where = Where::current()) {
+    if constexpr (std::same_as<Space, typename Other::execution_space>) {
+      return Instance<Other>::of(space, where);
+    } else {
+      auto& runtime = detail::runtime_of<Other>("tether::Instance::of");
+      return detail::Access::make<Instance<Other>>(Other::borrow_space(runtime, space, where));
+    }
+  }
+
   /// The Kokkos execution space. Every copy of it holds this instance. Throws Error if the
   /// instance was made during a graph capture that still lasts, and got no Kokkos object.
   execution_space space() const
     requires detail::HasSpace<B>
   {
-    return B::space_of(use("tether::Instance::space"));
+    return B::space_of(use("tether::Instance::space").holder_of_space());
   }
 
   native_type native() const {
-    return detail::Opaque<native_type>::native(use("tether::Instance::native").native());
+    detail::InstanceBase& state = use("tether::Instance::native");
+    state.note_use();
+    return detail::Opaque<native_type>::native(state.native());
   }
   /// No other instance in the process ever has this number.
   std::uint64_t id() const { return use("tether::Instance::id").id(); }
@@ -132,6 +147,7 @@ class Instance : public detail::Handle<detail::InstanceBase> {
   /// throws, nothing is cached. A stream keeps 32 resources, least recently used out first. Once
   /// 16 evicted ones await an idle device, making another waits for it. Throws Error if `make`
   /// would have to run during a graph capture, or asks for its own key.
+  /// A resource may keep a space that `make` gets from space(). It is safe on any stream.
   template <class T, class Key, class Make>
   Cached<T> cached(const Key& key, Make make, const Where& where = Where::current()) const {
     detail::InstanceBase& state = use("tether::Instance::cached");
@@ -149,7 +165,8 @@ class Instance : public detail::Handle<detail::InstanceBase> {
   }
 };
 
-/// `count` independent instances, each as from Instance::create. Throws Error for a negative count.
+/// `count` independent instances, each as from Instance::create. On the host they share out
+/// Kokkos's threads, unless the options name a number. Throws Error for a negative count.
 template <Backend B = DefaultBackend>
 std::vector<Instance<B>> partition(std::ptrdiff_t count, const StreamOptions& options = {},
                                    const detail::Where& where = detail::Where::current()) {
@@ -157,7 +174,13 @@ std::vector<Instance<B>> partition(std::ptrdiff_t count, const StreamOptions& op
     detail::fail("tether::partition", "the count is " + std::to_string(count) + ". Pass 0 or more");
   }
   std::vector<Instance<B>> instances(static_cast<std::size_t>(count));
-  for (Instance<B>& instance : instances) instance = Instance<B>::create(options, {}, where);
+  for (std::ptrdiff_t index = 0; index < count; ++index) {
+    StreamOptions own = options;
+    if constexpr (requires { B::share_of_threads(index, count); }) {
+      if (own.threads == default_threads) own.threads = B::share_of_threads(index, count);
+    }
+    instances[index] = Instance<B>::create(own, {}, where);
+  }
   return instances;
 }
 

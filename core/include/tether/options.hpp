@@ -9,6 +9,9 @@ namespace tether {
 /// Stands for Kokkos's device, or for the current one if Kokkos lacks the back end.
 inline constexpr int default_device = -1;
 
+/// Stands for one thread, and in partition() for an equal share of Kokkos's host threads.
+inline constexpr int default_threads = -1;
+
 struct StreamOptions {
   int device = default_device;
   /// As the driver counts: lower is more urgent. The host takes -1 and 0, and ignores them.
@@ -16,7 +19,7 @@ struct StreamOptions {
   /// Whether the stream synchronises with the null stream. The host ignores it.
   bool blocking = false;
   /// Threads that run each host kernel; above 1 needs an OpenMP Kokkos. GPUs ignore it.
-  int threads = 1;
+  int threads = default_threads;
 
   bool operator==(const StreamOptions&) const = default;
 };

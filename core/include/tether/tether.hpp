@@ -5,6 +5,7 @@
 #include <tether/error.hpp>
 #include <tether/finalize.hpp>
 #include <tether/instance.hpp>
+#include <tether/kokkos/graph_capture.hpp>
 #include <tether/memory_space.hpp>
 #include <tether/stats.hpp>
 

@@ -49,21 +49,23 @@ class Workspace : public detail::Handle<detail::BlockBase> {
   void* data() const { return use("tether::Workspace::data").data(); }
   std::size_t size_bytes() const { return use("tether::Workspace::size_bytes").bytes_asked(); }
 
-  /// An unmanaged View of elements T, one rank per extent. Throws Error if it does not fit.
+  /// A View of elements T, with one rank for each extent. It holds the workspace. Throws Error if
+  /// it does not fit.
   template <class T, std::integral... Extents>
     requires detail::HasSpace<B>
   auto view(Extents... extents) const {
     constexpr const char* call = "tether::Workspace::view";
-    const detail::BlockBase& block = use(call);
+    detail::BlockBase& block = use(call);
     std::size_t bytes = sizeof(T);
     ((bytes = detail::saturating_product(bytes, extents)), ...);
     if (bytes > block.bytes_asked()) {
       detail::fail(call, "the extents are negative, or need more than the workspace's " +
                              std::to_string(block.bytes_asked()) + " bytes. Take a larger one");
     }
-    return Kokkos::View<typename detail::WithRank<T, sizeof...(Extents)>::type, MemorySpace<B>,
-                        Kokkos::MemoryTraits<Kokkos::Unmanaged>>(
+    Kokkos::View<typename detail::WithRank<T, sizeof...(Extents)>::type, MemorySpace<B>> result(
         static_cast<T*>(block.data()), static_cast<std::size_t>(extents)...);
+    detail::kokkos::ViewRecord::hold_workspace(result.impl_track(), block);
+    return result;
   }
 
   /// Declares that work on another instance uses this memory too, so that reuse waits for it.

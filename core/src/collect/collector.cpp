@@ -46,7 +46,7 @@ void Collector::collect_memory(TakeMark when) {
 void Collector::collect(TakeMark when, StreamState* stream) {
   const CaptureGate::Passage passage(m_devices.gate);
   if (!passage) return;
-  m_devices.driver.reap(false);
+  m_devices.driver.reap();
   for (int round = 0; round < tuning::collection_rounds; ++round) {
     std::exception_ptr error;
     const std::uint64_t drops = DropWatch::drops_by_this_thread();
@@ -54,7 +54,7 @@ void Collector::collect(TakeMark when, StreamState* stream) {
     ++t_disposing;
     while (Object* object = ready.pop()) object->dispose();
     --t_disposing;
-    m_devices.driver.reap(false);  // finished tasks may be the last holders of Views
+    m_devices.driver.reap();  // finished tasks may be the last holders of Views
     if (error) std::rethrow_exception(error);
     // What has just gone may have been the last holder of more.
     if (drops == DropWatch::drops_by_this_thread() || m_devices.gate.closed()) return;

@@ -18,6 +18,8 @@ namespace tether::detail {
 struct SpaceObject : Payload {
   /// Moves it, with its scratch memory, to another stream of its device.
   virtual void bind(void* stream) noexcept = 0;
+  /// For a space that has no native stream, and so brings a stream to stand for it.
+  virtual void* own_stream() noexcept { return nullptr; }
 };
 
 /// A native object could not be made for lack of device memory.
@@ -131,7 +133,7 @@ class Driver : public Payload {
   /// Lets work advance between two polls of a wait that has lasted `waited`.
   virtual void pause(std::chrono::nanoseconds waited);
   /// Destroys what finished work has left behind. This may run user code.
-  virtual void reap(bool /*of_all_threads*/) {}
+  virtual void reap() {}
   /// Gives back the driver's own caches, and with `last` its threads.
   virtual void trim(bool /*last*/) {}
 

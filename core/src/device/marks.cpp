@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/blocked_signals.hpp"
 #include "base/tuning.hpp"
 
 namespace tether::detail {
@@ -57,7 +58,10 @@ Mark Marks::take() {
       continue;
     }
     std::unique_ptr<MarkThread>& thread = m_devices[device].thread;
-    if (!thread) thread = std::make_unique<MarkThread>(m_driver, m_gate, device);
+    if (!thread) {
+      const BlockedSignals blocked;
+      thread = std::make_unique<MarkThread>(m_driver, m_gate, device);
+    }
     mark.m_parts.push_back({.thread = thread.get(), .ticket = thread->request()});
   }
   return mark;

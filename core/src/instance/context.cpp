@@ -59,6 +59,7 @@ Ref<SharedStream> InstanceContext::make_stream(void* native, const StreamOptions
 Ref<SharedStream> InstanceContext::create_stream(StreamOptions options, const Where& where) {
   constexpr const char* call = "tether::Stream::create";
   options.device = devices.use_device(options.device, call);
+  if (options.threads == default_threads) options.threads = 1;
   // Seeing GPU work finished costs more than all the rest, so one mark answers for many streams.
   const bool in_batches = devices.marks.native() && !devices.driver.traits().host_memory;
   if (!in_batches || m_created++ % tuning::spare_streams == 0) collect_before_making(call);
@@ -162,10 +163,19 @@ Ref<InstanceState> InstanceContext::borrow_space(const void* identity, const Pla
     std::shared_ptr<SpaceObject> foreign(
         copy(devices.driver).release(),
         [this](SpaceObject* space) { memory.deferred.add([space] { delete space; }); });
-    entry = &borrowed.enter(key, borrow_stream(placement, capturing, std::move(foreign)));
+    Placement stream = placement;
+    if (void* own = foreign->own_stream()) stream.stream = own;
+    entry = &borrowed.enter(key, borrow_stream(stream, capturing, std::move(foreign)));
   }
   auto instance = make(entry->stream, entry, nullptr, where);
   instance->acquire_space(capturing);
+  return instance;
+}
+
+Ref<InstanceState> InstanceContext::make_for_resource(InstanceState& beside) {
+  auto stream = devices.domain.make<SharedStream>(*this, Ref(beside.stream()), nullptr, Where{});
+  auto instance = make(std::move(stream), nullptr, static_cast<PoolState*>(&beside.pool()), {});
+  instance->acquire_space(false);
   return instance;
 }
 

@@ -27,6 +27,9 @@ class InstanceContext {
   Ref<InstanceState> borrow_space(const void* identity, const Placement& placement,
                                   const RuntimeBase::SpaceCopier& copy, const Where& where);
 
+  /// Another instance on the same stream, which does not hold that stream's cached resources.
+  Ref<InstanceState> make_for_resource(InstanceState& beside);
+
   /// Queues the streams, resources and Kokkos objects that no handle holds.
   void release_unused();
 

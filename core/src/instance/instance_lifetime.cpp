@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "collect/kept.hpp"
 #include "instance/event_state.hpp"
 #include "instance/instance_state.hpp"
 
@@ -44,10 +45,52 @@ void InstanceState::acquire_space(bool capturing) {
     space = m_context.spaces.lend(stream(), passage || !devices.domain.process.collecting);
   }
   if (!space) return;
-  const std::lock_guard lock(m_mutex);
-  if (m_space) return m_stream->park(std::move(space));
-  m_space = std::move(space);
-  m_has_space.store(true, std::memory_order_release);
+  {
+    const std::lock_guard lock(m_mutex);
+    if (m_space) return m_stream->park(std::move(space));
+    m_space = std::move(space);
+    m_has_space.store(true, std::memory_order_release);
+  }
+  if (capturing) give_space_to_graph();
+}
+
+bool InstanceState::is_capturing() {
+  const bool capturing = stream().capturing();
+  if (capturing && m_has_space.load(std::memory_order_acquire)) give_space_to_graph();
+  return capturing;
+}
+
+/// Captured reductions, scans and teams use the Kokkos object's scratch memory at every replay.
+void InstanceState::give_space_to_graph() {
+  DeviceContext& devices = m_context.devices;
+  if (!devices.driver.traits().graph_ownership) {
+    // Nothing tells when such a driver's graph is destroyed.
+    if (m_last_capture.exchange(1) == 0) m_context.spaces.keep_for_survivor(m_space);
+    return;
+  }
+  const std::uint64_t capture = devices.driver.capture_id(native());
+  if (capture == 0 || m_last_capture.exchange(capture) == capture) return;
+  const Ref<Kept> kept = devices.domain.make<Kept>(devices.domain, box(m_space), stream());
+  kept->usage.share();
+  stream().give_to_graph(*kept, "tether::Instance");
+}
+
+void InstanceState::note_use() noexcept {
+  if (!m_has_space.load(std::memory_order_acquire) || !stream().owned() || Process::forked) return;
+  run_or_report("asking whether a stream is capturing", [&] { is_capturing(); });
+}
+
+InstanceBase& InstanceState::holder_of_space() {
+  Resource* const resource = Resource::being_made();
+  if (resource == nullptr || resource->usage.stream() != &stream()) return note_use(), *this;
+  if (!resource->instance) resource->instance = m_context.make_for_resource(*this);
+  return *resource->instance;
+}
+
+void InstanceState::leave_borrowed_stream() noexcept {
+  if (!usable() || stream().owned()) return;
+  if (m_space) m_space->bind(nullptr);
+  m_native = nullptr;
 }
 
 SpaceObject& InstanceState::retain_space() {
@@ -111,8 +154,12 @@ void InstanceState::retire() noexcept {
     // Only in finalize. A View may yet run its elements' destructors on a surviving copy.
     m_space->bind(nullptr);
     m_context.spaces.keep_for_survivor(std::move(m_space));
-  } else if (m_space && !m_stream->foreign()) {
+  } else if (m_space && !m_stream->foreign() && m_space.use_count() == 1) {
     m_stream->park(std::move(m_space));
+  } else if (m_space && !m_stream->foreign() && usable()) {
+    // A graph holds it too, so no other instance may have it. It must still outlast our work.
+    Domain& domain = m_context.devices.domain;
+    domain.make<Kept>(domain, box(std::move(m_space)), stream());
   }
   m_space.reset();
   // The stream's cache would keep the user's pool from ever going.

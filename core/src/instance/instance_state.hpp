@@ -25,6 +25,11 @@ class InstanceState final : public InstanceBase {
   SpaceObject& retain_space() override;
   void release_space() noexcept override;
 
+  void note_use() noexcept override;
+  InstanceBase& holder_of_space() override;
+  /// Makes the space's copies run on the null stream, since the borrowed stream may be gone.
+  void leave_borrowed_stream() noexcept;
+
   void fence() override;
   Ref<EventBase> record(bool timed, const Where& where) override;
   void wait_for(EventBase& event) override;
@@ -44,6 +49,9 @@ class InstanceState final : public InstanceBase {
 
  private:
   Ref<Block> take_workspace(std::size_t bytes, const Where& where);
+  /// Whether the stream is capturing. If so, the graph holds the Kokkos object from now on.
+  bool is_capturing();
+  void give_space_to_graph();
   void enter_stream(Ref<SharedStream> stream) noexcept;
   void leave_stream() noexcept;
   void order_after_all_work(const StreamState& next);
@@ -57,6 +65,7 @@ class InstanceState final : public InstanceBase {
   std::mutex m_mutex;
   std::shared_ptr<SpaceObject> m_space;
   std::atomic<bool> m_has_space{false};
+  std::atomic<std::uint64_t> m_last_capture{0};  // that was given the Kokkos object
 };
 
 }  // namespace tether::detail

@@ -12,6 +12,7 @@ namespace tether::detail {
 
 void InstanceState::fence() {
   StreamState* const own = &stream();  // the wait may run a destructor that calls finalize
+  SyncCounts::note(native());
   if (own->capturing()) {
     fail("tether::Instance::fence",
          "the stream is capturing a graph, so its work does not run. Fence after the capture");
@@ -27,7 +28,8 @@ void InstanceState::fence() {
 }
 
 Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
-  const bool capturing = stream().capturing();
+  SyncCounts::note(native());
+  const bool capturing = is_capturing();
   DeviceContext& devices = m_context.devices;
   const auto make = [&] {
     return devices.domain.make<EventState>(devices, stream(), capturing, timed, where);
@@ -47,7 +49,7 @@ void InstanceState::wait_for_native(void* event) {
 Ref<Block> InstanceState::take_ordered(PoolState& pool, Request request, const char* call) {
   request.stream = &stream();
   request.placement = {device(), native()};
-  request.capturing = request.stream->capturing();
+  request.capturing = is_capturing();
   return pool.allocate(request, call);
 }
 
@@ -71,7 +73,7 @@ void InstanceState::use(BlockBase& block) {
                    ". Hand the workspace to that instance's keep_alive instead");
   }
   Usage& usage = static_cast<Block&>(block).usage;
-  const bool capturing = stream().capturing();
+  const bool capturing = is_capturing();
   if (capturing || usage.stream() != &stream()) usage.share();
   if (capturing) stream().give_to_graph(block, call);
 }
@@ -99,7 +101,7 @@ void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
   // Kept first, so that an error below cannot destroy the object ahead of its work.
   Domain& domain = m_context.devices.domain;
   Ref<Kept> kept = domain.make<Kept>(domain, std::move(object), stream());
-  if (stream().capturing()) {
+  if (is_capturing()) {
     kept->usage.share();
     return stream().give_to_graph(*kept, "tether::Instance::keep_alive");
   }
@@ -109,7 +111,7 @@ void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
 
 Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where) {
   constexpr const char* call = "tether::Instance::cached";
-  const bool capturing = stream().capturing();
+  const bool capturing = is_capturing();
   MemoryContext& memory = m_context.memory;
   const std::uint64_t drops = DropWatch::drops_by_this_thread();
   auto [resource, is_new] = m_stream->resources().get(memory, stream(), recipe, !capturing, where);

@@ -2,7 +2,16 @@
 
 #include <algorithm>
 
+#include "instance/instance_state.hpp"
+
 namespace tether::detail {
+namespace {
+
+thread_local Resource* t_being_made = nullptr;
+
+}  // namespace
+
+Resource* Resource::being_made() noexcept { return t_being_made; }
 
 Resource::Resource(MemoryContext& memory, StreamState& stream, const Recipe& recipe,
                    const Where& where)
@@ -22,11 +31,13 @@ void Resource::dispose() noexcept {
 }
 
 void Resource::retire() noexcept {
+  if (instance) static_cast<InstanceState&>(*instance).leave_borrowed_stream();
   // Libraries destroy their handles on the current device.
   destroy_on(m_memory.devices.driver, device(), "destroying a cached resource",
              [&] { m_value.reset(); });
   m_value.reset();
   m_key.reset();
+  instance = {};
 }
 
 std::pair<Ref<Resource>, bool> ResourceCache::get(MemoryContext& memory, StreamState& stream,
@@ -79,7 +90,10 @@ bool ResourceCache::insert(const Ref<Resource>& resource, std::uint64_t version)
 }
 
 void ResourceCache::make(const Ref<Resource>& resource, const Recipe& recipe) {
+  Resource* const outer = std::exchange(t_being_made, resource.get());
   const auto finish = [&] {
+    t_being_made = outer;
+    if (resource->instance && resource->instance->holders() == 1) resource->instance = {};
     resource->m_making = false;
     resource->m_making.notify_all();
   };

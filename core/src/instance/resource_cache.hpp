@@ -25,7 +25,12 @@ class Resource final : public ResourceBase {
   void retire() noexcept override;
   void dispose() noexcept override;
 
+  /// The innermost resource whose make() this thread is running, or null.
+  static Resource* being_made() noexcept;
+
   Usage usage;
+  /// What the spaces that make() took hold. The user's instance would form a cycle with the cache.
+  Ref<InstanceBase> instance;
 
  private:
   friend class ResourceCache;

@@ -19,8 +19,10 @@ class SpaceCache {
   /// Destroys the spares, which waits for the device.
   void trim() noexcept;
 
-  /// Finalize leaves the objects behind users' copies of a space until Kokkos's own finalize.
+  /// Keeps an object until Kokkos's own finalize, for a copy of a space or a graph that may outlive
+  /// us.
   void keep_for_survivor(std::shared_ptr<SpaceObject> space) {
+    const std::lock_guard lock(m_mutex);
     m_survivors.push_back(std::move(space));
   }
   void release_survivors() noexcept;

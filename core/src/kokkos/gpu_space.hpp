@@ -7,6 +7,7 @@
 #include <typeindex>
 #include <utility>
 
+#include "base/sync_counts.hpp"
 #include "kokkos/lent_space.hpp"
 
 #if KOKKOS_VERSION < 40400
@@ -128,6 +129,21 @@ class GpuSpace final : public LentSpace<Space> {
   void* m_old_flags = nullptr;
   std::size_t m_flag_bytes = 0;
 };
+
+/// Lets Tether see the fence(label) of a GPU space, whose mangled name is `Mangled`. The linker
+/// sends the program's calls here; see cmake/TetherWraps.cmake.
+#define TETHER_FENCE_NAME(way, Mangled) \
+  asm("__" way "__ZNK6Kokkos" Mangled   \
+      "5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE")
+#define TETHER_WRAP_FENCE(B, Mangled)                                             \
+  [[gnu::weak]] void kokkos_fence(const B::execution_space&, const std::string&)  \
+      TETHER_FENCE_NAME("real", Mangled);                                         \
+  void wrapped_fence(const B::execution_space&, const std::string&)               \
+      TETHER_FENCE_NAME("wrap", Mangled);                                         \
+  void wrapped_fence(const B::execution_space& space, const std::string& label) { \
+    detail::SyncCounts::note(B::placement_of(space).stream);                      \
+    kokkos_fence(space, label);                                                   \
+  }
 
 /// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait for
 /// it after that stream has gone. The stream's work must have finished.

@@ -9,6 +9,7 @@
 #include <tether/stats.hpp>
 #include <utility>
 
+#include "base/sync_counts.hpp"
 #include "kokkos/global_fence.hpp"
 #include "runtime/program.hpp"
 
@@ -47,6 +48,7 @@ struct Entry final : Silent {
     g_finalize();
   }
   void on_fence(const std::string& label) override {
+    SyncCounts::note_global_fence();
     if (auto* const fence = g_fence.load()) fence(fence_may_throw(label));
   }
   void print_configuration(std::ostream& out, bool /*verbose*/) override {

@@ -79,9 +79,10 @@ ViewRecord::ViewRecord(Allocation memory, const std::string& label, function_typ
       m_label(label),
 #endif
       m_memory(std::move(memory)),
-      m_reported(tools::report_allocation(block_of(m_memory).pool().space_name(), label.c_str(),
+      m_reported(!m_memory.is_workspace &&
+                 tools::report_allocation(block_of(m_memory).pool().space_name(), label.c_str(),
                                           data(), size())) {
-  block_of(m_memory).view.set(m_info);
+  block_of(m_memory).views.add(m_info);
 }
 
 /// The record goes at once: its code may be a plugin's, which is about to be unloaded.
@@ -92,7 +93,7 @@ void ViewRecord::drop(RecordBase* base) {
     tools::report_deallocation(block.pool().space_name(), record->m_label.c_str(), record->data(),
                                record->size());
   }
-  block.view.clear();
+  block.views.remove(record->m_info);
   delete record;
 }
 
@@ -102,6 +103,13 @@ bool ViewRecord::Info::make_immortal() noexcept {
   while (seen > 0 && !count.compare_exchange_weak(seen, seen + 1)) {
   }
   return seen > 0;
+}
+
+void ViewRecord::hold_workspace(const Kokkos::Impl::SharedAllocationTracker& tracker,
+                                BlockBase& block) {
+  const_cast<Kokkos::Impl::SharedAllocationTracker&>(tracker)
+      .assign_allocated_record_to_uninitialized(
+          new ViewRecord({.block = Ref(block), .is_workspace = true}, "workspace"));
 }
 
 void* ViewRecord::allocate_raw(Allocation memory, const std::string& label) {

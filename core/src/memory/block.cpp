@@ -31,6 +31,7 @@ Ref<Block> Block::open(std::size_t asked, CachingStream* stream, const Where& wh
   if (stream != nullptr) {
     usage.reset(Ref<StreamState>(*stream));
     m_generation = stream->generation();
+    m_syncs_at_open = SyncCounts::of(stream->native());
   }
   revive(where);
   return Ref<Block>::adopt(this);
@@ -48,7 +49,8 @@ void Block::report_as_workspace() noexcept {
 
 std::string Block::holder() {
   std::string name = "Workspace";
-  view.visit([&](const ViewInfo& info) { name = "View " + quote(info.label()); });
+  if (where().line() != 0) return name;  // Kokkos does not tell where a View was made
+  views.for_each([&](const ViewInfo& info) { name = "View " + quote(info.label()); });
   return name;
 }
 
@@ -72,7 +74,8 @@ std::vector<std::unique_ptr<Payload>> Block::take_attachments() noexcept {
 void Block::dropped() noexcept {
   if (m_reported) tools::report_deallocation(m_pool.space_name(), workspace_label, m_data, m_asked);
   auto* stream = static_cast<CachingStream*>(usage.stream());
-  if (stream != nullptr && stream->generation() != m_generation) usage.share();
+  if (stream != nullptr && (stream->generation() != m_generation || may_be_handed_on()))
+    usage.share();
   if (!stream_ordered() || !m_pool.caches_on_streams()) return make_pending();
   // The cache belongs to the stream, so a cached block must not hold that.
   const Ref<StreamState> held = usage.reset();

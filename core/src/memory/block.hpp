@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/sync_counts.hpp"
 #include "collect/usage.hpp"
-#include "memory/view_link.hpp"
+#include "memory/view_links.hpp"
 
 namespace tether::detail {
 
@@ -42,14 +43,16 @@ class alignas(64) Block final : public BlockBase {
   void attach(std::unique_ptr<Payload> object) override;
   std::vector<std::unique_ptr<Payload>> take_attachments() noexcept;
   /// Whether its stream's order alone protects it.
-  bool stream_ordered() const noexcept { return !usage.shared() && !has_attachments(); }
+  bool stream_ordered() const noexcept {
+    return !usage.shared() && !has_attachments() && !may_be_handed_on();
+  }
 
   Dependency dependency() noexcept override { return usage.dependency(); }
   bool plain() const noexcept override;
   void dispose() noexcept override;
 
   Usage usage;
-  ViewLink view;
+  ViewLinks views;
 
  private:
   friend class CachingStream;
@@ -59,6 +62,9 @@ class alignas(64) Block final : public BlockBase {
   struct Attachment;
 
   bool has_attachments() const noexcept { return m_attached.load() != nullptr; }
+  bool may_be_handed_on() const noexcept {
+    return SyncCounts::of(usage.stream()->native()) != m_syncs_at_open;
+  }
   void dropped() noexcept override;
   /// Queues a block that no handle holds.
   void make_pending() noexcept;
@@ -70,6 +76,7 @@ class alignas(64) Block final : public BlockBase {
   std::atomic<Attachment*> m_attached{nullptr};
   std::uint64_t m_epoch = 0;       // the first mark that covers a cached block's work
   std::uint32_t m_generation = 0;  // of its stream's cache
+  std::uint32_t m_syncs_at_open = 0;
   std::uint8_t m_thread_cache = 0;
   bool m_reported = false;
 };

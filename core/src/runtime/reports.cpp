@@ -14,7 +14,7 @@ namespace {
 
 std::string describe(Object& object) {
   switch (object.kind()) {
-    case Kind::instance: return "Instance";
+    case Kind::instance: return object.where().line() != 0 ? "Instance" : "";
     case Kind::resource: return "cached resource";
     case Kind::block: return static_cast<Block&>(object).holder();
     case Kind::pool: return "Pool";

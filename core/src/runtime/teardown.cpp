@@ -30,7 +30,7 @@ void Teardown::wait() {
     });
   }
   m_runtime.memory.collector.stop();
-  driver.reap(true);
+  driver.reap();
 }
 
 /// Unheld objects go first: they may be the last holders of others, and use them as they go.
@@ -102,7 +102,7 @@ void Teardown::memory() {
     pool->flush_thread_caches();
     pool->arena().for_each_block([&](Block& block, const Slab& /*slab*/) {
       ++leases;
-      block.view.visit([&](ViewInfo& view) {
+      block.views.for_each([&](ViewInfo& view) {
         if (view.make_immortal()) m_runtime.surviving_views.push_back(&view);
       });
       if (block.holders() != 0) m_held.add(block, m_runtime);

@@ -54,4 +54,11 @@ struct Cuda {
 #endif
 };
 
+#ifdef KOKKOS_ENABLE_CUDA
+template <>
+struct detail::BackendOf<Kokkos::Cuda> {
+  using type = Cuda;
+};
+#endif
+
 }  // namespace tether

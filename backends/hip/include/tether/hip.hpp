@@ -66,4 +66,11 @@ struct Hip {
 #endif
 };
 
+#ifdef KOKKOS_ENABLE_HIP
+template <>
+struct detail::BackendOf<Kokkos::HIP> {
+  using type = Hip;
+};
+#endif
+
 }  // namespace tether

@@ -5,6 +5,7 @@
 #include <tether/backend.hpp>
 #include <tether/host/space.hpp>
 #include <tuple>
+#include <utility>
 
 namespace tether {
 
@@ -57,7 +58,60 @@ struct Host {
     host::Queue* queue = space.impl_queue();
     return {queue != nullptr ? 0 : default_device, queue};
   }
+  /// For Kokkos's own host spaces.
+  template <class Space>
+  static detail::Ref<detail::InstanceBase> borrow_space(detail::RuntimeBase& runtime,
+                                                        const Space& space,
+                                                        const detail::Where& where) {
+    const void* identity = &detail::BackendOf<Space>::only_instance;
+    if constexpr (requires { space.impl_internal_space_instance(); })
+      identity = space.impl_internal_space_instance();
+    // NOLINTNEXTLINE(readability-static-accessed-through-instance): static in Kokkos 3
+    const auto copy = [&] { return std::pair(detail::box(space), space.concurrency()); };
+    return borrow_synchronous(runtime, identity, copy, where);
+  }
+  /// The threads of instance number `index`, if `count` instances share all of Kokkos's.
+  static int share_of_threads(std::ptrdiff_t index, std::ptrdiff_t count);
+#if KOKKOS_VERSION < 40000
+  static const execution_space* space_in_view_alloc() noexcept;
+#endif
+
+ private:
+  /// `copy` returns a copy of the space, and its number of threads.
+  static detail::Ref<detail::InstanceBase> borrow_synchronous(
+      detail::RuntimeBase& runtime, const void* identity,
+      const std::function<std::pair<std::unique_ptr<detail::Payload>, int>()>& copy,
+      const detail::Where& where);
 };
+
+namespace detail {
+
+struct OnHost {
+  using type = Host;
+};
+/// A space of Kokkos's own whose kernels have finished when their launch returns.
+template <class Space>
+struct Synchronous : OnHost {
+  /// Its address identifies a space that has no separate instances.
+  static inline char only_instance = 0;
+};
+
+template <>
+struct BackendOf<HostExecutionSpace> : OnHost {};
+#ifdef KOKKOS_ENABLE_SERIAL
+template <>
+struct BackendOf<Kokkos::Serial> : Synchronous<Kokkos::Serial> {};
+#endif
+#ifdef KOKKOS_ENABLE_OPENMP
+template <>
+struct BackendOf<Kokkos::OpenMP> : Synchronous<Kokkos::OpenMP> {};
+#endif
+#ifdef KOKKOS_ENABLE_THREADS
+template <>
+struct BackendOf<Kokkos::Threads> : Synchronous<Kokkos::Threads> {};
+#endif
+
+}  // namespace detail
 
 }  // namespace tether
 
@@ -66,9 +120,8 @@ struct Host {
 #include <tether/host/copy.hpp>
 #include <tether/host/dispatch.hpp>
 #include <tether/host/partition.hpp>
+#include <tether/host/pooled_views.hpp>
 #include <tether/host/unique_token.hpp>
-#if KOKKOS_VERSION >= 40000
-#include <tether/host/ordered_views.hpp>
-#else
+#if KOKKOS_VERSION < 40000
 #include <tether/host/kokkos3.hpp>
 #endif

@@ -71,4 +71,11 @@ struct Sycl {
 #endif
 };
 
+#ifdef KOKKOS_ENABLE_SYCL
+template <>
+struct detail::BackendOf<Kokkos::SYCL> {
+  using type = Sycl;
+};
+#endif
+
 }  // namespace tether

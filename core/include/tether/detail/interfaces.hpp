@@ -108,6 +108,12 @@ class InstanceBase : public Object {
   void* native() const noexcept { return m_native; }
   virtual PoolBase& pool() const noexcept = 0;
 
+  /// For a user who asks for the stream or a space, and so may be about to launch into a capture.
+  virtual void note_use() noexcept = 0;
+  /// The instance that a new Kokkos space holds: this one, except inside a cached resource's
+  /// make().
+  virtual InstanceBase& holder_of_space() = 0;
+
   /// The Kokkos object, with one more holder for the copies made from it.
   virtual SpaceObject& retain_space() = 0;
   virtual void release_space() noexcept = 0;
@@ -157,6 +163,9 @@ class ViewInfo {
   virtual std::string label() const = 0;
   /// Raises a live count for good: Kokkos aborts when one reaches zero after its finalize.
   virtual bool make_immortal() noexcept = 0;
+
+  /// Another View on the same block.
+  ViewInfo* next = nullptr;
 
  protected:
   ~ViewInfo() = default;

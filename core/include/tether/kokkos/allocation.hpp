@@ -16,20 +16,16 @@ namespace tether::detail::kokkos {
 /// Stands in for the functor that constructs and destroys a View's elements. The functor holds
 /// the allocating space, so it is kept only if there are destructors to run: otherwise a View
 /// in a cached resource would keep its own instance for ever.
-template <class Functor>
+template <class Functor, bool Ordered>
 class Elements {
  public:
   Elements& operator=(Functor functor) {
-#if KOKKOS_VERSION < 40000
-    // Kokkos 3 initialises on the caller, and would then wait for the space's queue in vain.
-    if constexpr (requires { functor.space; }) functor.space = {};
-#endif
     m_functor.emplace(std::move(functor));
     return *this;
   }
 
   void construct_shared_allocation() {
-    if (m_functor) m_functor->construct_shared_allocation();
+    if (m_functor) construct(*m_functor);
     if constexpr (trivial) m_functor.reset();
   }
 
@@ -43,6 +39,19 @@ class Elements {
   }
 
  private:
+  static void construct(Functor& functor) {
+#if KOKKOS_VERSION < 40000
+    // Kokkos 3 initialises on the caller, and would then wait for the space's queue in vain.
+    if constexpr (requires { functor.space; }) {
+      const auto space = std::exchange(functor.space, {});
+      // The queue's earlier kernels may still be using an ordered block.
+      using Range = Kokkos::RangePolicy<decltype(functor.space)>;
+      if (Ordered) return Kokkos::parallel_for(Range(space, 0, functor.n), functor);
+    }
+#endif
+    functor.construct_shared_allocation();
+  }
+
   // DynamicView has a functor of its own, without `ptr`.
   static constexpr bool trivial = requires {
     requires std::is_trivially_destructible_v<std::remove_pointer_t<decltype(Functor::ptr)>>;
@@ -97,10 +106,13 @@ class SharedAllocationRecord<tether::PooledSpace<B, Kind, Ordered>, Functor> fin
   using Base = SharedAllocationRecord<Space, void>;
 
  public:
-  tether::detail::kokkos::Elements<Functor> m_destroy;
+  tether::detail::kokkos::Elements<Functor, Ordered> m_destroy;
 
   static SharedAllocationRecord* allocate(const Space& space, const std::string& label,
                                           std::size_t bytes) {
+    if constexpr (requires { B::space_in_view_alloc(); }) {
+      if (const auto* exec = B::space_in_view_alloc()) return allocate(*exec, space, label, bytes);
+    }
     return allocate(nullptr, space, label, bytes);
   }
   template <class ExecutionSpace>

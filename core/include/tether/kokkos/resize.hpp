@@ -6,6 +6,19 @@
 #include <cstddef>
 #include <tether/kokkos/view_record.hpp>
 
+namespace tether::detail::kokkos {
+
+/// Given no execution space, resize copies on Kokkos's default instance, which does not wait for
+/// the instance that last wrote the View.
+template <bool HasSpace, class View, class... Extents>
+void fence_before_resize(const View& view, Extents... extents) {
+  unsigned rank = 0;
+  const bool unchanged = ((rank >= View::rank_dynamic || view.extent(rank++) == extents) && ...);
+  if (!HasSpace && (sizeof...(extents) == 0 || !unchanged)) Kokkos::fence();
+}
+
+}  // namespace tether::detail::kokkos
+
 #define TETHER_EXTENTS(otherwise)                                                   \
   std::size_t n0 otherwise, std::size_t n1 otherwise, std::size_t n2 otherwise,     \
       std::size_t n3 otherwise, std::size_t n4 otherwise, std::size_t n5 otherwise, \
@@ -27,16 +40,18 @@
 // Every form of both ends in an unqualified call of these, which also looks in this namespace.
 namespace tether {
 #define TETHER_PROPS const Kokkos::Impl::ViewCtorProp<A...>& props
-TETHER_KEEP_POOL((class T, class... P, class... A), impl_resize, (TETHER_PROPS, TETHER_VIEW, TETHER_EXTENTS()), Kokkos::impl_resize(props, v, TETHER_N))
-TETHER_KEEP_POOL((class T, class... P, class... A), impl_resize, (TETHER_PROPS, TETHER_VIEW, TETHER_LAYOUT), Kokkos::impl_resize(props, v, layout))
+#define TETHER_FENCE detail::kokkos::fence_before_resize<Kokkos::Impl::ViewCtorProp<A...>::has_execution_space>
+TETHER_KEEP_POOL((class T, class... P, class... A), impl_resize, (TETHER_PROPS, TETHER_VIEW, TETHER_EXTENTS()), TETHER_FENCE(v, TETHER_N), Kokkos::impl_resize(props, v, TETHER_N))
+TETHER_KEEP_POOL((class T, class... P, class... A), impl_resize, (TETHER_PROPS, TETHER_VIEW, TETHER_LAYOUT), TETHER_FENCE(v), Kokkos::impl_resize(props, v, layout))
 TETHER_KEEP_POOL((class T, class... P, class... A), impl_realloc, (TETHER_VIEW, TETHER_EXTENTS(), TETHER_PROPS), Kokkos::impl_realloc(v, TETHER_N, props))
 TETHER_KEEP_POOL((class T, class... P, class... A), impl_realloc, (TETHER_VIEW, TETHER_LAYOUT, TETHER_PROPS), Kokkos::impl_realloc(v, layout, props))
 #undef TETHER_PROPS
+#undef TETHER_FENCE
 }  // namespace tether
 #else
 namespace Kokkos {
 // Defined first, so that they see only the originals.
-template <class... A> void tether_resize(A&... arguments) { Kokkos::resize(arguments...); }
+template <class... A> void tether_resize(A&... arguments) { Kokkos::fence(), Kokkos::resize(arguments...); }
 template <class... A> void tether_realloc(A&... arguments) { Kokkos::realloc(arguments...); }
 TETHER_KEEP_POOL((class T, class... P), resize, (TETHER_VIEW, TETHER_EXTENTS(= KOKKOS_IMPL_CTOR_DEFAULT_ARG)), tether_resize(v, TETHER_N))
 TETHER_KEEP_POOL((class I, class T, class... P), resize, (const I& props, TETHER_VIEW, TETHER_EXTENTS(= KOKKOS_IMPL_CTOR_DEFAULT_ARG)), tether_resize(props, v, TETHER_N))

@@ -22,6 +22,14 @@ struct Match<Space> {
   using type = typename Space::kokkos_space;
 };
 
+/// The space that an OrderedSpace's mirrors follow.
+template <class Space>
+struct Unordered {};
+template <class B, MemoryKind Kind>
+struct Unordered<PooledSpace<B, Kind, true>> {
+  using type = PooledSpace<B, Kind, false>;
+};
+
 /// A copy between the matching spaces. The host back end refines it.
 template <class To, class From, class Exec, bool BothPooled>
 struct MatchingCopy : Kokkos::Impl::DeepCopy<To, From, Exec> {
@@ -44,6 +52,13 @@ template <class To, class From>
 struct MemorySpaceAccess<To, From> : MemorySpaceAccess<typename tether_spaces::Match<To>::type,
                                                        typename tether_spaces::Match<From>::type> {
 };
+
+/// The host may write a mirror while earlier kernels still use a stream-ordered block, so even on
+/// the host a mirror never shares an OrderedSpace View's memory.
+template <class S>
+  requires requires { typename tether_spaces::Unordered<typename S::memory_space>::type; }
+struct HostMirror<S>
+    : HostMirror<typename tether_spaces::Unordered<typename S::memory_space>::type> {};
 
 template <class To, class From, class Exec>
   requires(tether_spaces::is_pooled<To> || tether_spaces::is_pooled<From>)

@@ -1,6 +1,6 @@
 #pragma once
 
-// This folder and core/src/kokkos hold all use of Kokkos's internals and version.
+// Which Kokkos versions and builds Tether accepts.
 
 #include <Kokkos_Core.hpp>
 #include <exception>
@@ -10,14 +10,15 @@
 #error "Tether needs Kokkos 4.4 or later, or 3.4 for the host alone."
 #endif
 
-namespace tether::detail::kokkos {
-
-/// A Kokkos for Serial alone may count a View's holders without atomics.
-#if KOKKOS_VERSION < 40000 || defined(KOKKOS_ENABLE_ATOMICS_BYPASS)
-inline constexpr bool has_atomic_counts = false;
-#else
-inline constexpr bool has_atomic_counts = true;
+#if defined(KOKKOS_ENABLE_ATOMICS_BYPASS)
+#error \
+    "Tether runs host kernels on several threads. Build Kokkos with Kokkos_ENABLE_ATOMICS_BYPASS=OFF."
+#elif defined(KOKKOS_ENABLE_SERIAL_ATOMICS)
+#error \
+    "This Kokkos's atomics are plain operations. Link the CMake target Tether::tether, which sets KOKKOS_ENABLE_GNU_ATOMICS."
 #endif
+
+namespace tether::detail::kokkos {
 
 /// Kokkos and its tools fence inside destructors, and only the label tells. So of Kokkos's own
 /// fences, only those of calls that the user makes may throw.

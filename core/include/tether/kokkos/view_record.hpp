@@ -19,6 +19,8 @@ struct Allocation {
   PoolBase* named_pool = nullptr;
   /// Where the data begins.
   std::size_t offset = 0;
+  /// Kokkos Tools already know of the block.
+  bool is_workspace = false;
 };
 
 Allocation allocate(RuntimeBase& runtime, ViewRequest& request);
@@ -31,6 +33,10 @@ class ViewRecord : public RecordBase {
  public:
   std::string get_label() const override { return m_label; }
   PoolBase* named_pool() const noexcept { return m_memory.named_pool; }
+
+  /// Makes a View that was built from a pointer into `block`, and has `tracker`, hold that block.
+  static void hold_workspace(const Kokkos::Impl::SharedAllocationTracker& tracker,
+                             BlockBase& block);
 
   // Memory that is named by a pointer, as kokkos_malloc's is.
   static void* allocate_raw(Allocation memory, const std::string& label);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Kokkos 3 runs all reductions, scans and teams in one unlocked buffer. These closures have their
-// own, and run on the caller once the queue has drained.
+// What only Kokkos 3 needs. It runs all reductions, scans and teams in one unlocked buffer. The
+// closures here have their own, and run on the caller once the queue has drained.
 
 #include <cstddef>
 #include <tether/host/policies.hpp>
@@ -82,6 +82,22 @@ class DrainedLaunch {
 
 namespace Kokkos::Impl {
 
+/// Kokkos 3 does not tell a memory space which execution space is in view_alloc. But a View's
+/// constructor copies or default-constructs that property just before it allocates.
+template <>
+struct ViewCtorProp<void, tether::HostExecutionSpace> {
+  using type = tether::HostExecutionSpace;
+
+  ViewCtorProp(type space) : value(std::move(space)) {}
+  ViewCtorProp() { t_newest = &value; }
+  ViewCtorProp(const ViewCtorProp& other) : value(other.value) { t_newest = &value; }
+  ViewCtorProp& operator=(const ViewCtorProp&) = default;
+  ~ViewCtorProp() { t_newest = nullptr; }
+
+  static inline thread_local const type* t_newest = nullptr;
+  type value;
+};
+
 template <class Functor, class... Properties>
 class ParallelFor<Functor, TeamPolicy<Properties...>, tether::HostExecutionSpace>
     : public tether::detail::kokkos::DrainedLaunch<Functor, TeamPolicy<Properties...>> {
@@ -146,3 +162,7 @@ class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
 };
 
 }  // namespace Kokkos::Impl
+
+inline const tether::HostExecutionSpace* tether::Host::space_in_view_alloc() noexcept {
+  return std::exchange(Kokkos::Impl::ViewCtorProp<void, HostExecutionSpace>::t_newest, nullptr);
+}

@@ -85,8 +85,8 @@ decltype(auto) as_own(Argument&& argument) {
   }
 }
 
-/// What Kokkos's closure sees in place of the user's functor. Workers copy it, and a copy of the
-/// functor itself might change counts that are not atomic.
+/// What Kokkos's closure sees in place of the user's functor. Workers copy it, and copying the
+/// functor itself would be user code on a thread of Tether's.
 template <class Functor>
 struct Guarded {
   template <class... Args>

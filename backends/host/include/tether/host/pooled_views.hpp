@@ -1,7 +1,8 @@
 #pragma once
 
-// A queued kernel holds its Views, and so would keep an OrderedSpace View from the next kernel of
-// its queue. Those need no holder, so the queue's copy of one does not count.
+// A queued kernel holds its Views. But a pool reuses no memory that queued work may use, so a
+// pooled View needs no such holder, and its memory would only come back later. The queue's copy of
+// one therefore does not count.
 
 #include <concepts>
 #include <tether/host/launch.hpp>
@@ -10,14 +11,23 @@
 
 namespace tether::detail::kokkos {
 
+template <class Space>
+inline constexpr bool is_host_pool = false;
+template <MemoryKind Kind, bool Ordered>
+inline constexpr bool is_host_pool<PooledSpace<Host, Kind, Ordered>> = true;
+
+/// Elements' destructors run at the last drop, which must then come after the kernel.
 template <class Element, class Space>
-concept UnheldByQueues =
-    std::same_as<Space, OrderedSpace<Host>> && std::is_trivially_destructible_v<Element>;
+concept UnheldByQueues = is_host_pool<Space> && std::is_trivially_destructible_v<Element>;
 
 KOKKOS_INLINE_FUNCTION Kokkos::Impl::SharedAllocationTracker copy_unless_queued(
     const Kokkos::Impl::SharedAllocationTracker& tracker) {
   bool counts = true;
+#ifdef KOKKOS_IF_ON_HOST
   KOKKOS_IF_ON_HOST((counts = !Queueing::active();))
+#else
+  counts = !Queueing::active();
+#endif
   return {tracker, counts};
 }
 

@@ -1,0 +1,23 @@
+# Kokkos has no hook for a few calls that Tether must see. The linker's --wrap sends those calls to
+# Tether, in every program and library that links it.
+
+set(wrapped "")
+if(Kokkos_VERSION VERSION_LESS 4)
+  # Atomic View counts, from core/src/kokkos/atomic_counts.cpp, and atomic Kokkos::atomic_add.
+  list(APPEND wrapped _ZN6Kokkos4Impl22SharedAllocationRecordIvvE9incrementEPS2_
+                      _ZN6Kokkos4Impl22SharedAllocationRecordIvvE9decrementEPS2_)
+  target_compile_definitions(tether PUBLIC KOKKOS_ENABLE_GNU_ATOMICS)
+endif()
+
+# A GPU space's fence(label), from core/src/kokkos/gpu_space.hpp.
+set(label_type RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
+if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
+  list(APPEND wrapped _ZNK6Kokkos4Cuda5fenceE${label_type})
+elseif(TETHER_DEFAULT_BACKEND STREQUAL "Hip")
+  list(APPEND wrapped _ZNK6Kokkos3HIP5fenceE${label_type})
+endif()
+
+foreach(name IN LISTS wrapped)
+  # A static Kokkos comes later in the link than Tether, and may be the first to need the wrapper.
+  target_link_options(tether PUBLIC "$<HOST_LINK:LINKER:--wrap=${name};LINKER:--undefined=__wrap_${name}>")
+endforeach()
