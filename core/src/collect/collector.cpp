@@ -44,8 +44,8 @@ void Collector::collect_memory(TakeMark when) {
 }
 
 void Collector::collect(TakeMark when, StreamState* stream) {
-  const CaptureGate::Passage passage(m_devices.gate);
-  if (!passage) return;
+  const CaptureGate::Section section(m_devices.gate);
+  if (!section) return;
   m_devices.driver.reap();
   for (int round = 0; round < tuning::collection_rounds; ++round) {
     std::exception_ptr error;
@@ -176,7 +176,7 @@ bool Collector::one_mark_finds_all_idle() {
        object = ObjectQueue::after(object)) {
     const StreamState* stream = object->dependency().stream;
     if (stream == nullptr) continue;
-    if (object->kind() != Kind::shared_stream || stream->capturing()) return false;
+    if (object->kind() != Kind::stream_resources || stream->capturing()) return false;
     ++streams;
   }
   return streams >= tuning::streams_worth_a_mark && m_devices.marks.take().done();

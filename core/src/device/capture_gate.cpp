@@ -7,42 +7,42 @@
 namespace tether::detail {
 namespace {
 
-// User code in a passage may make a guard or call finalize, and must not wait for itself.
-thread_local std::uint64_t t_passages = 0;
+// User code in a section may make a guard or call finalize, and must not wait for itself.
+thread_local std::uint64_t t_sections = 0;
 
 }  // namespace
 
-CaptureGate::Passage::Passage(CaptureGate& gate, bool serves_others) noexcept {
+CaptureGate::Section::Section(CaptureGate& gate, bool serves_others) noexcept {
   std::uint64_t state = gate.m_state.load();
   do {
     if (state >= one_guard) return;
     // Newcomers would otherwise keep a closing gate open for ever.
-    const bool needed_inside = t_passages != 0 || (serves_others && state != 0);
+    const bool needed_inside = t_sections != 0 || (serves_others && state != 0);
     if (gate.m_closing.load() != 0 && !needed_inside) return;
   } while (!gate.m_state.compare_exchange_weak(state, state + 1));
   m_gate = &gate;
-  ++t_passages;
+  ++t_sections;
 }
 
-CaptureGate::Passage::~Passage() {
+CaptureGate::Section::~Section() {
   if (m_gate == nullptr) return;
-  --t_passages;
+  --t_sections;
   m_gate->m_state.fetch_sub(1);
 }
 
 void CaptureGate::close() noexcept {
   ++m_closing;
-  m_state -= t_passages;
+  m_state -= t_sections;
   std::uint64_t state = m_state.load();
   while (state % one_guard != 0 ||
-         !m_state.compare_exchange_strong(state, state + one_guard + t_passages)) {
+         !m_state.compare_exchange_strong(state, state + one_guard + t_sections)) {
     pause();
     state = m_state.load();
   }
   --m_closing;
 }
 
-bool CaptureGate::in_passage() noexcept { return t_passages != 0; }
+bool CaptureGate::in_section() noexcept { return t_sections != 0; }
 
 void CaptureGate::pause() noexcept { std::this_thread::sleep_for(tuning::sleep_interval); }
 

@@ -36,7 +36,7 @@ class DeviceContext {
   /// Runs `call` with the capture gate held open. Throws under a guard; idle during finalize.
   template <class F>
   void outside_capture(const char* name, const F& call) {
-    if (const CaptureGate::Passage passage(gate); passage) return call();
+    if (const CaptureGate::Section section(gate); section) return call();
     if (!domain.process.collecting) return;
     fail(name, "it would spoil a graph capture. Call it after the CaptureGuard has ended");
   }

@@ -43,7 +43,7 @@ void MarkThread::run() {
     std::exception_ptr error;
     lock.unlock();
     try {
-      if (const CaptureGate::Passage passage(m_gate, /*serves_others=*/true); passage) {
+      if (const CaptureGate::Section section(m_gate, /*serves_others=*/true); section) {
         m_driver.set_device(m_device);
         m_driver.synchronize_device();
       } else {

@@ -5,27 +5,27 @@
 
 namespace tether::detail {
 
-BorrowedStream* BorrowedStreams::enter(const StreamKey& key) {
+BorrowedEntry* BorrowedStreams::enter(const StreamKey& key) {
   const std::lock_guard lock(m_mutex);
   const auto found = m_index.find(key);
   return found == m_index.end() ? nullptr : &add_user(*found->second);
 }
 
-BorrowedStream& BorrowedStreams::enter(const StreamKey& key, Ref<SharedStream> stream) {
+BorrowedEntry& BorrowedStreams::enter(const StreamKey& key, Ref<StreamResources> stream) {
   const std::lock_guard lock(m_mutex);
   if (const auto found = m_index.find(key); found != m_index.end()) return add_user(*found->second);
-  BorrowedStream& entry = m_idle.emplace_back(BorrowedStream{key, std::move(stream), 0, {}});
+  BorrowedEntry& entry = m_idle.emplace_back(BorrowedEntry{key, std::move(stream), 0, {}});
   entry.position = std::prev(m_idle.end());
   m_index.emplace(key, &entry);
   return add_user(entry);
 }
 
-BorrowedStream& BorrowedStreams::add_user(BorrowedStream& entry) noexcept {
+BorrowedEntry& BorrowedStreams::add_user(BorrowedEntry& entry) noexcept {
   if (entry.users++ == 0) m_used.splice(m_used.end(), m_idle, entry.position);
   return entry;
 }
 
-void BorrowedStreams::leave(BorrowedStream& entry) noexcept {
+void BorrowedStreams::leave(BorrowedEntry& entry) noexcept {
   const std::lock_guard lock(m_mutex);
   if (--entry.users != 0) return;
   m_idle.splice(m_idle.end(), m_used, entry.position);

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "instance/shared_stream.hpp"
+#include "instance/stream_resources.hpp"
 
 namespace tether::detail {
 
@@ -20,21 +20,21 @@ struct StreamKey {
   bool operator==(const StreamKey&) const = default;
 };
 
-struct BorrowedStream {
+struct BorrowedEntry {
   StreamKey key;
-  Ref<SharedStream> stream;
+  Ref<StreamResources> stream;
   std::size_t users = 0;
-  std::list<BorrowedStream>::iterator position;
+  std::list<BorrowedEntry>::iterator position;
 };
 
 /// Remembers borrowed streams and foreign spaces, also while no instance uses them.
 class BorrowedStreams {
  public:
   /// Counts one more user of the entry, if there is one.
-  BorrowedStream* enter(const StreamKey& key);
+  BorrowedEntry* enter(const StreamKey& key);
   /// The same, with `stream` for an entry that is still missing.
-  BorrowedStream& enter(const StreamKey& key, Ref<SharedStream> stream);
-  void leave(BorrowedStream& entry) noexcept;
+  BorrowedEntry& enter(const StreamKey& key, Ref<StreamResources> stream);
+  void leave(BorrowedEntry& entry) noexcept;
   void forget_idle() noexcept;
 
  private:
@@ -42,13 +42,13 @@ class BorrowedStreams {
     std::size_t operator()(const StreamKey& key) const noexcept { return key.value; }
   };
 
-  BorrowedStream& add_user(BorrowedStream& entry) noexcept;
+  BorrowedEntry& add_user(BorrowedEntry& entry) noexcept;
   void keep_idle(std::size_t count) noexcept;
 
   std::mutex m_mutex;
-  std::list<BorrowedStream> m_used;
-  std::list<BorrowedStream> m_idle;  // oldest first
-  std::unordered_map<StreamKey, BorrowedStream*, Hash> m_index;
+  std::list<BorrowedEntry> m_used;
+  std::list<BorrowedEntry> m_idle;  // oldest first
+  std::unordered_map<StreamKey, BorrowedEntry*, Hash> m_index;
 };
 
 }  // namespace tether::detail

@@ -48,27 +48,27 @@ void InstanceContext::collect_before_making(const char* call) {
   if (!devices.domain.process.alive(Phase::instances)) fail_finalized(call);
 }
 
-Ref<SharedStream> InstanceContext::make_stream(void* native, const StreamOptions& options,
-                                               Origin origin, const Where& where,
-                                               std::shared_ptr<SpaceObject> foreign) {
-  return devices.domain.make<SharedStream>(
+Ref<StreamResources> InstanceContext::make_stream(void* native, const StreamOptions& options,
+                                                  Origin origin, const Where& where,
+                                                  std::shared_ptr<SpaceObject> foreign) {
+  return devices.domain.make<StreamResources>(
       *this, devices.domain.make<CachingStream>(devices, native, options, origin),
       std::move(foreign), where);
 }
 
-Ref<SharedStream> InstanceContext::create_stream(StreamOptions options, const Where& where) {
+Ref<StreamResources> InstanceContext::create_stream(StreamOptions options, const Where& where) {
   constexpr const char* call = "tether::Stream::create";
   options.device = devices.use_device(options.device, call);
   if (options.threads == default_threads) options.threads = 1;
   // Seeing GPU work finished costs more than all the rest, so one mark answers for many streams.
   const bool in_batches = devices.marks.native() && !devices.driver.traits().host_memory;
   if (!in_batches || m_created++ % tuning::spare_streams == 0) collect_before_making(call);
-  if (SharedStream* spare = spares.take(options)) return spare->reuse(where);
+  if (StreamResources* spare = spares.take(options)) return spare->reuse(where);
   void* native = memory.with_room([&] { return devices.streams.create(options); });
   return make_stream(native, options, Origin::created, where);
 }
 
-Ref<SharedStream> InstanceContext::adopt_stream(void* native, const Where& where) {
+Ref<StreamResources> InstanceContext::adopt_stream(void* native, const Where& where) {
   constexpr const char* call = "tether::Stream::adopt";
   if (devices.driver.capturing(native)) {
     fail(call, "the stream is capturing a graph. Adopt it before or after the capture");
@@ -80,14 +80,14 @@ Ref<SharedStream> InstanceContext::adopt_stream(void* native, const Where& where
     devices.driver.release_stream(native);
     fail(call, "the stream is already adopted. Copy the Stream that owns it instead");
   }
-  Ref<SharedStream> stream = make_stream(native, options, Origin::adopted, where);
+  Ref<StreamResources> stream = make_stream(native, options, Origin::adopted, where);
   memory.collector.collect_quietly(TakeMark::if_none);
   return stream;
 }
 
 /// A capturing stream cannot be asked for its device.
-Ref<SharedStream> InstanceContext::borrow_stream(const Placement& stream, bool capturing,
-                                                 std::shared_ptr<SpaceObject> foreign) {
+Ref<StreamResources> InstanceContext::borrow_stream(const Placement& stream, bool capturing,
+                                                    std::shared_ptr<SpaceObject> foreign) {
   StreamOptions options;
   if (stream.stream != nullptr && !capturing)
     options = devices.driver.describe_stream(stream.stream);
@@ -97,7 +97,7 @@ Ref<SharedStream> InstanceContext::borrow_stream(const Placement& stream, bool c
                      std::move(foreign));
 }
 
-Ref<InstanceState> InstanceContext::make(Ref<SharedStream> stream, BorrowedStream* entry,
+Ref<InstanceState> InstanceContext::make(Ref<StreamResources> stream, BorrowedEntry* entry,
                                          PoolState* pool, const Where& where) {
   auto instance = devices.domain.make<InstanceState>(*this, std::move(stream), entry, where);
   Ref<PoolState> holder;
@@ -119,7 +119,7 @@ Ref<InstanceState> InstanceContext::create(const StreamOptions& options, PoolSta
   return instance;
 }
 
-Ref<InstanceState> InstanceContext::make_on(SharedStream& stream, PoolState* pool,
+Ref<InstanceState> InstanceContext::make_on(StreamResources& stream, PoolState* pool,
                                             const Where& where) {
   if (!devices.domain.process.alive(Phase::instances)) fail_finalized(constructor);
   const bool capturing = stream.state().capturing();
@@ -138,8 +138,8 @@ Ref<InstanceState> InstanceContext::borrow(Placement stream, PoolState* pool, bo
   if (!capturing) collect_before_making(constructor);
 
   const std::optional<StreamKey> key = key_of(devices.driver, stream, capturing);
-  BorrowedStream* entry = key ? borrowed.enter(*key) : nullptr;
-  Ref<SharedStream> shared;
+  BorrowedEntry* entry = key ? borrowed.enter(*key) : nullptr;
+  Ref<StreamResources> shared;
   if (entry == nullptr) {
     shared = borrow_stream(stream, capturing, nullptr);
     if (key) entry = &borrowed.enter(*key, shared);
@@ -156,7 +156,7 @@ Ref<InstanceState> InstanceContext::borrow_space(const void* identity, const Pla
   const bool capturing = devices.capturing(placement.stream, placement.device);
   if (!capturing) collect_before_making("tether::Instance::of");
   const StreamKey key{StreamKey::Of::kokkos_space, reinterpret_cast<std::uintptr_t>(identity)};
-  BorrowedStream* entry = borrowed.enter(key);
+  BorrowedEntry* entry = borrowed.enter(key);
   if (entry == nullptr) {
     if (!capturing) memory.deferred.run_if_many();
     // The copy keeps the address from coming back. It may be the last, which waits.
@@ -173,7 +173,7 @@ Ref<InstanceState> InstanceContext::borrow_space(const void* identity, const Pla
 }
 
 Ref<InstanceState> InstanceContext::make_for_resource(InstanceState& beside) {
-  auto stream = devices.domain.make<SharedStream>(*this, Ref(beside.stream()), nullptr, Where{});
+  auto stream = devices.domain.make<StreamResources>(*this, Ref(beside.stream()), nullptr, Where{});
   auto instance = make(std::move(stream), nullptr, static_cast<PoolState*>(&beside.pool()), {});
   instance->acquire_space(false);
   return instance;
@@ -181,8 +181,8 @@ Ref<InstanceState> InstanceContext::make_for_resource(InstanceState& beside) {
 
 void InstanceContext::release_unused() {
   borrowed.forget_idle();
-  for (SharedStream* spare : spares.take_all()) spare->end();
-  for (const auto& stream : devices.domain.live.held<SharedStream>(Kind::shared_stream)) {
+  for (StreamResources* spare : spares.take_all()) spare->end();
+  for (const auto& stream : devices.domain.live.held<StreamResources>(Kind::stream_resources)) {
     stream->release_unused();
   }
 }

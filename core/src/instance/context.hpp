@@ -17,12 +17,12 @@ class InstanceContext {
  public:
   explicit InstanceContext(MemoryContext& memory_context) : memory(memory_context) {}
 
-  Ref<SharedStream> create_stream(StreamOptions options, const Where& where);
-  Ref<SharedStream> adopt_stream(void* native, const Where& where);
+  Ref<StreamResources> create_stream(StreamOptions options, const Where& where);
+  Ref<StreamResources> adopt_stream(void* native, const Where& where);
 
   // In these, a null pool means the device's default one.
   Ref<InstanceState> create(const StreamOptions& options, PoolState* pool, const Where& where);
-  Ref<InstanceState> make_on(SharedStream& stream, PoolState* pool, const Where& where);
+  Ref<InstanceState> make_on(StreamResources& stream, PoolState* pool, const Where& where);
   Ref<InstanceState> borrow(Placement stream, PoolState* pool, bool with_space, const Where& where);
   Ref<InstanceState> borrow_space(const void* identity, const Placement& placement,
                                   const RuntimeBase::SpaceCopier& copy, const Where& where);
@@ -41,11 +41,11 @@ class InstanceContext {
 
  private:
   void collect_before_making(const char* call);
-  Ref<SharedStream> make_stream(void* native, const StreamOptions& options, Origin origin,
-                                const Where& where, std::shared_ptr<SpaceObject> foreign = {});
-  Ref<SharedStream> borrow_stream(const Placement& stream, bool capturing,
-                                  std::shared_ptr<SpaceObject> foreign);
-  Ref<InstanceState> make(Ref<SharedStream> stream, BorrowedStream* entry, PoolState* pool,
+  Ref<StreamResources> make_stream(void* native, const StreamOptions& options, Origin origin,
+                                   const Where& where, std::shared_ptr<SpaceObject> foreign = {});
+  Ref<StreamResources> borrow_stream(const Placement& stream, bool capturing,
+                                     std::shared_ptr<SpaceObject> foreign);
+  Ref<InstanceState> make(Ref<StreamResources> stream, BorrowedEntry* entry, PoolState* pool,
                           const Where& where);
 
   std::atomic<std::size_t> m_created{0};

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "collect/kept.hpp"
+#include "collect/kept_object.hpp"
 #include "instance/event_state.hpp"
 #include "instance/instance_state.hpp"
 
@@ -13,8 +13,8 @@ std::atomic<std::uint64_t> g_last_id{0};
 
 }  // namespace
 
-InstanceState::InstanceState(InstanceContext& context, Ref<SharedStream> stream,
-                             BorrowedStream* entry, const Where& where) noexcept
+InstanceState::InstanceState(InstanceContext& context, Ref<StreamResources> stream,
+                             BorrowedEntry* entry, const Where& where) noexcept
     : InstanceBase(context.devices.domain, Kind::instance, stream->device(), where),
       m_context(context),
       m_entry(entry) {
@@ -23,7 +23,7 @@ InstanceState::InstanceState(InstanceContext& context, Ref<SharedStream> stream,
   enter_stream(std::move(stream));
 }
 
-void InstanceState::enter_stream(Ref<SharedStream> stream) noexcept {
+void InstanceState::enter_stream(Ref<StreamResources> stream) noexcept {
   m_stream = std::move(stream);
   m_native = m_stream->native();
   ++m_stream->state().instances;
@@ -41,8 +41,8 @@ void InstanceState::acquire_space(bool capturing) {
   if (!space) space = m_stream->unpark();
   if (!space) space = m_context.spaces.lend(stream(), false);
   if (!space && !capturing) {
-    const CaptureGate::Passage passage(devices.gate);
-    space = m_context.spaces.lend(stream(), passage || !devices.domain.process.collecting);
+    const CaptureGate::Section section(devices.gate);
+    space = m_context.spaces.lend(stream(), section || !devices.domain.process.collecting);
   }
   if (!space) return;
   {
@@ -70,7 +70,8 @@ void InstanceState::give_space_to_graph() {
   }
   const std::uint64_t capture = devices.driver.capture_id(native());
   if (capture == 0 || m_last_capture.exchange(capture) == capture) return;
-  const Ref<Kept> kept = devices.domain.make<Kept>(devices.domain, box(m_space), stream());
+  const Ref<KeptObject> kept =
+      devices.domain.make<KeptObject>(devices.domain, box(m_space), stream());
   kept->usage.share();
   stream().give_to_graph(*kept, "tether::Instance");
 }
@@ -119,7 +120,7 @@ void InstanceState::detach(const Where& where) {
          "StreamRef instead");
   }
   m_context.devices.outside_capture(call, [&] {
-    Ref<SharedStream> next = m_context.create_stream(stream().options(), where);
+    Ref<StreamResources> next = m_context.create_stream(stream().options(), where);
     order_after_all_work(next->state());
     if (m_space) m_space->bind(next->native());
     m_stream->resources().clear();
@@ -159,7 +160,7 @@ void InstanceState::retire() noexcept {
   } else if (m_space && !m_stream->foreign() && usable()) {
     // A graph holds it too, so no other instance may have it. It must still outlast our work.
     Domain& domain = m_context.devices.domain;
-    domain.make<Kept>(domain, box(std::move(m_space)), stream());
+    domain.make<KeptObject>(domain, box(std::move(m_space)), stream());
   }
   m_space.reset();
   // The stream's cache would keep the user's pool from ever going.

@@ -13,7 +13,7 @@ namespace tether::detail {
 /// instance_lifetime.cpp has its stream and Kokkos object, and instance_work.cpp their use.
 class InstanceState final : public InstanceBase {
  public:
-  InstanceState(InstanceContext& context, Ref<SharedStream> stream, BorrowedStream* entry,
+  InstanceState(InstanceContext& context, Ref<StreamResources> stream, BorrowedEntry* entry,
                 const Where& where) noexcept;
 
   CachingStream& stream() const noexcept { return m_stream->state(); }
@@ -52,13 +52,13 @@ class InstanceState final : public InstanceBase {
   /// Whether the stream is capturing. If so, the graph holds the Kokkos object from now on.
   bool is_capturing();
   void give_space_to_graph();
-  void enter_stream(Ref<SharedStream> stream) noexcept;
+  void enter_stream(Ref<StreamResources> stream) noexcept;
   void leave_stream() noexcept;
   void order_after_all_work(const StreamState& next);
 
   InstanceContext& m_context;
-  Ref<SharedStream> m_stream;
-  BorrowedStream* m_entry;  // set while the table of borrowed streams counts this instance
+  Ref<StreamResources> m_stream;
+  BorrowedEntry* m_entry;  // set while the table of borrowed streams counts this instance
   Ref<PoolState> m_pool;
   std::atomic<std::size_t> m_space_copies{0};
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/drop_watch.hpp"
-#include "collect/kept.hpp"
+#include "collect/kept_object.hpp"
 #include "instance/event_state.hpp"
 #include "instance/instance_state.hpp"
 
@@ -72,7 +72,7 @@ void InstanceState::use(BlockBase& block) {
                    ", and the instance on device " + std::to_string(device()) +
                    ". Hand the workspace to that instance's keep_alive instead");
   }
-  Usage& usage = static_cast<Block&>(block).usage;
+  StreamUsage& usage = static_cast<Block&>(block).usage;
   const bool capturing = is_capturing();
   if (capturing || usage.stream() != &stream()) usage.share();
   if (capturing) stream().give_to_graph(block, call);
@@ -100,7 +100,7 @@ void InstanceState::deallocate(void* data) noexcept {
 void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
   // Kept first, so that an error below cannot destroy the object ahead of its work.
   Domain& domain = m_context.devices.domain;
-  Ref<Kept> kept = domain.make<Kept>(domain, std::move(object), stream());
+  Ref<KeptObject> kept = domain.make<KeptObject>(domain, std::move(object), stream());
   if (is_capturing()) {
     kept->usage.share();
     return stream().give_to_graph(*kept, "tether::Instance::keep_alive");

@@ -28,7 +28,7 @@ class Resource final : public ResourceBase {
   /// The innermost resource whose make() this thread is running, or null.
   static Resource* being_made() noexcept;
 
-  Usage usage;
+  StreamUsage usage;
   /// What the spaces that make() took hold. The user's instance would form a cycle with the cache.
   Ref<InstanceBase> instance;
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "instance/shared_stream.hpp"
+#include "instance/stream_resources.hpp"
 
 namespace tether::detail {
 
@@ -12,7 +12,7 @@ namespace tether::detail {
 class SpareStreams {
  public:
   /// Returns false if there is no room.
-  bool give(SharedStream& stream) {
+  bool give(StreamResources& stream) {
     const std::lock_guard lock(m_mutex);
     if (m_streams.size() == tuning::spare_streams) return false;
     m_streams.push_back(&stream);
@@ -20,25 +20,25 @@ class SpareStreams {
   }
 
   /// A stream without holders, or null.
-  SharedStream* take(const StreamOptions& options) noexcept {
+  StreamResources* take(const StreamOptions& options) noexcept {
     const std::lock_guard lock(m_mutex);
     const auto found = std::find_if(
         m_streams.rbegin(), m_streams.rend(),
-        [&](const SharedStream* stream) { return stream->state().options() == options; });
+        [&](const StreamResources* stream) { return stream->state().options() == options; });
     if (found == m_streams.rend()) return nullptr;
-    SharedStream* stream = *found;
+    StreamResources* stream = *found;
     m_streams.erase(std::next(found).base());
     return stream;
   }
 
-  std::vector<SharedStream*> take_all() noexcept {
+  std::vector<StreamResources*> take_all() noexcept {
     const std::lock_guard lock(m_mutex);
     return std::exchange(m_streams, {});
   }
 
  private:
   std::mutex m_mutex;
-  std::vector<SharedStream*> m_streams;
+  std::vector<StreamResources*> m_streams;
 };
 
 }  // namespace tether::detail

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/sync_counts.hpp"
-#include "collect/usage.hpp"
+#include "collect/stream_usage.hpp"
 #include "memory/view_links.hpp"
 
 namespace tether::detail {
@@ -51,7 +51,7 @@ class alignas(64) Block final : public BlockBase {
   bool plain() const noexcept override;
   void dispose() noexcept override;
 
-  Usage usage;
+  StreamUsage usage;
   ViewLinks views;
 
  private:

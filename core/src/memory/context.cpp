@@ -56,8 +56,8 @@ std::vector<Ref<PoolState>> MemoryContext::pools() {
 void MemoryContext::collect(TakeMark when, bool may_wait, StreamState* stream) {
   collector.collect(when, stream);
   if (deferred.empty() && !m_watching) return;
-  const CaptureGate::Passage passage(devices.gate);
-  if (!passage) return;
+  const CaptureGate::Section section(devices.gate);
+  if (!section) return;
   // Each may have held the next.
   for (int round = 0; round < tuning::collection_rounds; ++round) {
     if (deferred.empty() || !collector.finds_devices_idle()) break;
@@ -69,8 +69,8 @@ void MemoryContext::collect(TakeMark when, bool may_wait, StreamState* stream) {
 
 void MemoryContext::return_excess(bool may_wait) noexcept {
   if (!m_watching) return;
-  const CaptureGate::Passage passage(devices.gate);
-  if (!passage || !m_watching.exchange(false)) return;
+  const CaptureGate::Section section(devices.gate);
+  if (!section || !m_watching.exchange(false)) return;
   for (const Ref<PoolState>& pool : pools()) {
     run_or_report("returning unused memory", [&] { pool->return_excess(may_wait); });
     if (pool->may_cache_too_much()) m_watching = true;
@@ -78,14 +78,14 @@ void MemoryContext::return_excess(bool may_wait) noexcept {
 }
 
 void MemoryContext::make_room() {
-  if (const CaptureGate::Passage passage(devices.gate); passage) m_release_unused();
+  if (const CaptureGate::Section section(devices.gate); section) m_release_unused();
 }
 
 void MemoryContext::release_for_others() noexcept try {
-  const CaptureGate::Passage passage(devices.gate);
+  const CaptureGate::Section section(devices.gate);
   std::vector<Ref<PoolState>> spare = pools();
   std::erase_if(spare, [](const Ref<PoolState>& pool) { return !pool->can_spare_memory(); });
-  if (!passage || spare.empty()) return;
+  if (!section || spare.empty()) return;
   evict_from_streams();
   const std::uint64_t epoch = collector.next_epoch();
   collector.collect_memory(TakeMark::always);

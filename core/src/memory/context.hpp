@@ -7,7 +7,7 @@
 
 #include "base/pointer_table.hpp"
 #include "base/settings.hpp"
-#include "collect/deferred.hpp"
+#include "collect/deferred_frees.hpp"
 #include "collect/wait.hpp"
 #include "memory/block.hpp"
 #include "memory/default_pools.hpp"
@@ -64,7 +64,7 @@ class MemoryContext {
   DeviceContext& devices;
   const Settings settings;
   Collector collector{devices};
-  Deferred deferred{devices};
+  DeferredFrees deferred{devices};
   DefaultPools default_pools;
   /// What Allocators have given out. It stays valid when their instance has gone.
   PointerTable<Ref<Block>> allocated;

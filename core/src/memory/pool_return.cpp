@@ -12,9 +12,9 @@ namespace tether::detail {
 /// a driver that waits in a free blocks every other thread's launches, and cannot say why.
 bool PoolState::return_empty_slabs(const char* label, std::size_t bytes) {
   DeviceContext& devices = m_context.devices;
-  const CaptureGate::Passage passage(devices.gate);
+  const CaptureGate::Section section(devices.gate);
   // Finalize closes the gate too, and its hooks may run out of memory.
-  if (label != nullptr && !passage && devices.domain.process.collecting) return false;
+  if (label != nullptr && !section && devices.domain.process.collecting) return false;
   if (m_arena.bytes_in_empty_slabs() == 0) return false;
   std::optional<WaitLog::Scope> logged;
   if (label != nullptr && m_upstream->free_may_wait()) {

@@ -107,7 +107,7 @@ void Registry::finalize() {
   if (m_finalizer == std::this_thread::get_id()) return;
   if (m_finalizer != std::thread::id{}) {
     // The other thread waits for this one's collection to end.
-    if (!CaptureGate::in_passage()) m_done.wait(lock, [&] { return finalized(); });
+    if (!CaptureGate::in_section()) m_done.wait(lock, [&] { return finalized(); });
     return;
   }
   m_finalizer = std::this_thread::get_id();

@@ -20,8 +20,8 @@ std::string describe(Object& object) {
     case Kind::pool: return "Pool";
     case Kind::native_pool: return object.where().line() != 0 ? "NativePool" : "";
     case Kind::event: return "Event";
-    case Kind::shared_stream:
-      return static_cast<const SharedStream&>(object).state().owned() ? "Stream" : "";
+    case Kind::stream_resources:
+      return static_cast<const StreamResources&>(object).state().owned() ? "Stream" : "";
     default: return "";
   }
 }
@@ -43,7 +43,7 @@ void HeldList::add_all(Runtime& runtime) {
   for (const Kind kind : {Kind::instance, Kind::resource, Kind::native_pool, Kind::event}) {
     for (const Ref<Object>& object : live.held<Object>(kind)) add(*object, runtime);
   }
-  for (const Ref<SharedStream>& stream : live.held<SharedStream>(Kind::shared_stream)) {
+  for (const Ref<StreamResources>& stream : live.held<StreamResources>(Kind::stream_resources)) {
     if (stream->holders() > stream->state().instances + 1) add(*stream, runtime);
   }
   for (const Ref<PoolState>& pool : runtime.memory.pools()) {

@@ -65,7 +65,7 @@ void Teardown::kept_objects() {
 void Teardown::instances() {
   kept_objects();  // those that another back end's destructors added
   retire_all(Kind::instance);
-  for (Object* stream : all<Object>(m_runtime, Kind::shared_stream)) stream->retire();
+  for (Object* stream : all<Object>(m_runtime, Kind::stream_resources)) stream->retire();
   m_runtime.instances.borrowed.forget_idle();
   m_runtime.instances.spaces.trim();
 }
@@ -117,11 +117,11 @@ void Teardown::memory() {
 void Teardown::streams() {
   retire_all(Kind::event);
   m_runtime.devices.events.trim();
-  retire_all(Kind::shared_stream);
+  retire_all(Kind::stream_resources);
   retire_all(Kind::stream);
   m_runtime.devices.streams.trim();
   m_runtime.devices.driver.trim(true);
-  for (const SharedStream* spare : m_runtime.instances.spares.take_all()) delete spare;
+  for (const StreamResources* spare : m_runtime.instances.spares.take_all()) delete spare;
   m_runtime.memory.collector.close();
 }
 

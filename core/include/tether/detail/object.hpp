@@ -23,7 +23,7 @@ enum class Kind : std::uint8_t {
   pool,
   native_pool,
   event,
-  shared_stream,
+  stream_resources,
   stream
 };
 

@@ -13,10 +13,10 @@ class InstanceContext;
 
 /// What all instances on one stream share, and what a Stream handle holds. It is apart from
 /// StreamState because its resources hold workspaces, which hold the stream.
-class SharedStream final : public StreamBase {
+class StreamResources final : public StreamBase {
  public:
-  SharedStream(InstanceContext& context, Ref<CachingStream> state,
-               std::shared_ptr<SpaceObject> foreign, const Where& where) noexcept;
+  StreamResources(InstanceContext& context, Ref<CachingStream> state,
+                  std::shared_ptr<SpaceObject> foreign, const Where& where) noexcept;
 
   void* native() const noexcept override { return m_state->native(); }
   Ref<InstanceBase> make_instance(PoolBase* pool, const Where& where) override;
@@ -39,7 +39,7 @@ class SharedStream final : public StreamBase {
   /// Keeps it as a spare if it can.
   void dispose() noexcept override;
   /// Gives a spare its first holder again.
-  Ref<SharedStream> reuse(const Where& where) noexcept;
+  Ref<StreamResources> reuse(const Where& where) noexcept;
   /// Deletes one that has no holder and no work.
   void end() noexcept;
 

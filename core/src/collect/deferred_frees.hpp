@@ -12,9 +12,9 @@
 namespace tether::detail {
 
 /// Frees and destructors that may wait for the whole device, put off until that does no harm.
-class Deferred {
+class DeferredFrees {
  public:
-  explicit Deferred(DeviceContext& devices) noexcept : m_devices(devices) {}
+  explicit DeferredFrees(DeviceContext& devices) noexcept : m_devices(devices) {}
 
   void add(std::function<void()> free) noexcept {
     const std::lock_guard lock(m_mutex);
@@ -37,7 +37,7 @@ class Deferred {
   /// For the calls that lead to more of them.
   void run_if_many() noexcept {
     if (m_count <= tuning::deferred_objects) return;
-    if (const CaptureGate::Passage passage(m_devices.gate); passage) run();
+    if (const CaptureGate::Section section(m_devices.gate); section) run();
   }
 
  private:

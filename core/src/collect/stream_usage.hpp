@@ -8,10 +8,10 @@
 namespace tether::detail {
 
 /// Whose work may use an object: one stream's, or any. It holds that stream.
-class Usage {
+class StreamUsage {
  public:
-  Usage() = default;
-  explicit Usage(StreamState& stream) noexcept : m_stream(stream) {}
+  StreamUsage() = default;
+  explicit StreamUsage(StreamState& stream) noexcept : m_stream(stream) {}
 
   StreamState* stream() const noexcept { return m_stream.get(); }
   /// Starts over, and returns the stream that it held.

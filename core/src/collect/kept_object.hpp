@@ -3,14 +3,14 @@
 #include <memory>
 #include <utility>
 
-#include "collect/usage.hpp"
+#include "collect/stream_usage.hpp"
 
 namespace tether::detail {
 
 /// Carries any object through collection.
-class Kept final : public Object {
+class KeptObject final : public Object {
  public:
-  Kept(Domain& domain, std::unique_ptr<Payload> object, StreamState& stream) noexcept
+  KeptObject(Domain& domain, std::unique_ptr<Payload> object, StreamState& stream) noexcept
       : Object(domain, Kind::kept, default_device, {}),
         usage(stream),
         m_object(std::move(object)) {}
@@ -18,7 +18,7 @@ class Kept final : public Object {
   Dependency dependency() noexcept override { return usage.dependency(); }
   void retire() noexcept override { m_object.reset(); }
 
-  Usage usage;
+  StreamUsage usage;
 
  private:
   std::unique_ptr<Payload> m_object;
