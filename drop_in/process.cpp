@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "cache.hpp"
-#include "runtime/drop_in_link.hpp"
+#include "registry/drop_in_link.hpp"
 
 namespace tether::drop_in {
 namespace {

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.22)
 get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 
-set(layers base device collect memory instance runtime kokkos)
+set(layers base device collect memory instance registry kokkos)
 # What the core offers to back ends.
 set(offered "base/(blocked_signals|process|sync_counts|tuning)|device/driver|kokkos/(global_fence|gpu_space|sycl_space)")
 
@@ -27,7 +27,7 @@ forbid(core/include "${any_layer}/|\\.\\./" "")
 forbid(core/include/tether/detail "Kokkos|tether/kokkos|${a_backend}" "")
 forbid(core/include/tether/kokkos "${a_backend}" "")
 forbid(drop_in "Kokkos|${any_layer}/|tether/|${a_backend}"
-       "base/setting(s|_values)|runtime/drop_in_link|tether/(config|error)")
+       "base/setting(s|_values)|registry/drop_in_link|tether/(config|error)")
 forbid(backends "${any_layer}/" "${offered}")
 
 set(later ${layers})

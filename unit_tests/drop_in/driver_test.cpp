@@ -9,7 +9,7 @@
 #include <random>
 #include <thread>
 
-#include "runtime/drop_in_link.hpp"
+#include "registry/drop_in_link.hpp"
 #include "stand_in_driver.hpp"
 
 extern std::atomic<int> g_streams_destroyed_through_tool;

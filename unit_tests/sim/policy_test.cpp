@@ -4,7 +4,7 @@
 
 #include "../support/traces.hpp"
 #include "fixture.hpp"
-#include "runtime/registry.hpp"
+#include "registry/registry.hpp"
 
 namespace tether::sim {
 namespace {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/registry.hpp"
+#include "registry/registry.hpp"
 
 namespace tether::test {
 

@@ -67,7 +67,7 @@ void Collector::collect_quietly(TakeMark when, StreamState* stream) noexcept {
 }
 
 bool Collector::poll(StreamState* stream) {
-  if (!m_devices.domain.process.collecting) return false;
+  if (!m_devices.process.collecting) return false;
   if (!m_devices.gate.closed()) {
     collect(TakeMark::if_any, stream);
     const std::lock_guard lock(m_mutex);
@@ -133,7 +133,7 @@ void Collector::advance(TakeMark when, StreamState* stream, ObjectQueue& ready) 
 /// Touches no stream but the caller's own, which is not capturing.
 void Collector::advance_only(StreamState* stream, ObjectQueue& ready) {
   if (stream == nullptr) return;
-  ObjectQueue dropped = m_devices.domain.dropped.take();
+  ObjectQueue dropped = m_devices.dropped.take();
   m_unsorted.append(dropped);
   while (Object* object = m_unsorted.pop()) {
     (object->dependency().stream == stream ? dropped : m_open).push(object);
@@ -146,7 +146,7 @@ void Collector::advance_only(StreamState* stream, ObjectQueue& ready) {
 
 /// Returns false on meeting a stream that is capturing, whose capture a mark would spoil.
 bool Collector::sort(ObjectQueue& ready) {
-  ObjectQueue dropped = m_devices.domain.dropped.take();
+  ObjectQueue dropped = m_devices.dropped.take();
   m_unsorted.append(dropped);
   if (one_mark_finds_all_idle()) ready.append(m_unsorted);
   while (Object* object = m_unsorted.front()) {
@@ -236,7 +236,7 @@ void Collector::stop() noexcept {
 
 void Collector::close() noexcept {
   std::unique_lock lock(m_mutex);
-  ObjectQueue retired = m_devices.domain.dropped.close();
+  ObjectQueue retired = m_devices.dropped.close();
   retired.append(m_unsorted);
   retired.append(m_open);
   lock.unlock();

@@ -10,8 +10,8 @@ namespace tether::detail {
 /// Carries any object through collection.
 class KeptObject final : public Object {
  public:
-  KeptObject(Domain& domain, std::unique_ptr<Payload> object, StreamState& stream) noexcept
-      : Object(domain, Kind::kept, default_device, {}),
+  KeptObject(DeviceContext& devices, std::unique_ptr<Payload> object, StreamState& stream) noexcept
+      : Object(devices, Kind::kept, default_device, {}),
         usage(stream),
         m_object(std::move(object)) {}
 

@@ -10,7 +10,7 @@ namespace tether::detail {
 void Wait::pause() {
   if (!m_start) {
     m_start = Clock::now();
-    if (m_logs) m_logged.emplace(m_devices.domain.process.waits, m_label);
+    if (m_logs) m_logged.emplace(m_devices.process.waits, m_label);
   }
   const Clock::duration waited = Clock::now() - *m_start;
   if (m_cause != nullptr && waited > tuning::report_wait_after) {

@@ -4,14 +4,14 @@
 
 namespace tether::detail {
 
-DeviceContext::DeviceContext(Domain& objects, Driver& calls, CaptureGate& capture_gate,
+DeviceContext::DeviceContext(Process& owner, Driver& calls, CaptureGate& capture_gate,
                              bool thread_marks)
-    : domain(objects),
+    : process(owner),
       driver(calls),
       gate(capture_gate),
-      events(driver, domain.process.events),
+      events(driver, process.events),
       marks(driver, events, gate, thread_marks),
-      streams(driver, domain.process.streams),
+      streams(driver, process.streams),
       m_capacities(driver.traits().device_count) {}
 
 int DeviceContext::use_device(int device, const char* call) {

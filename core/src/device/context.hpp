@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "base/domain.hpp"
+#include "base/live_objects.hpp"
+#include "base/object_queue.hpp"
+#include "base/process.hpp"
 #include "device/capture_gate.hpp"
 #include "device/driver.hpp"
 #include "device/events.hpp"
@@ -14,10 +16,17 @@
 
 namespace tether::detail {
 
-/// The devices of one back end, and the native objects that Tether has on them.
+/// The devices of one back end, and the counted and native objects that Tether has on them.
 class DeviceContext {
  public:
-  DeviceContext(Domain& objects, Driver& calls, CaptureGate& capture_gate, bool thread_marks);
+  DeviceContext(Process& owner, Driver& calls, CaptureGate& capture_gate, bool thread_marks);
+
+  template <class T, class... Args>
+  Ref<T> make(Args&&... args) {
+    auto object = Ref<T>::adopt(new T(std::forward<Args>(args)...));
+    live.add(*object);
+    return object;
+  }
 
   /// Resolves default_device, checks the number, and makes marks cover that device.
   int use_device(int device, const char* call);
@@ -32,35 +41,37 @@ class DeviceContext {
   void give_to_graph(Object& object, void* stream, int device, const char* call);
 
   /// Whether a CaptureGuard lives. Finalize closes the same gate.
-  bool guarded() const noexcept { return gate.closed() && domain.process.collecting; }
+  bool guarded() const noexcept { return gate.closed() && process.collecting; }
   /// Runs `call` with the capture gate held open. Throws under a guard; idle during finalize.
   template <class F>
   void outside_capture(const char* name, const F& call) {
     if (const CaptureGate::Section section(gate); section) return call();
-    if (!domain.process.collecting) return;
+    if (!process.collecting) return;
     fail(name, "it would spoil a graph capture. Call it after the CaptureGuard has ended");
   }
   WaitLog::Scope log_wait(const char* label, std::uint64_t instance = 0) {
-    return {domain.process.waits, label, instance};
+    return {process.waits, label, instance};
   }
 
   /// Counts the dropped streams that await their work, each perhaps with a Kokkos object.
   std::atomic<std::size_t>& dropped_streams(bool owned) noexcept {
-    return m_dropped[owned ? 1 : 0];
+    return m_dropped_streams[owned ? 1 : 0];
   }
 
-  Domain& domain;
+  Process& process;
   Driver& driver;
   CaptureGate& gate;
   Events events;
   Marks marks;
   OwnedStreams streams;
+  alignas(64) DropQueue dropped;  // written by every drop, so it has a cache line to itself
+  alignas(64) LiveObjects live;
 
  private:
   bool ask(bool (Driver::*question)(void*), void* stream, int device);
 
   std::vector<std::atomic<std::size_t>> m_capacities;
-  std::array<std::atomic<std::size_t>, 2> m_dropped{};
+  std::array<std::atomic<std::size_t>, 2> m_dropped_streams{};
 };
 
 }  // namespace tether::detail

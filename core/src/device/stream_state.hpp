@@ -13,7 +13,7 @@ class StreamState : public Object {
  public:
   StreamState(DeviceContext& devices, void* native, const StreamOptions& options,
               Origin origin) noexcept
-      : Object(devices.domain, Kind::stream, options.device, {}),
+      : Object(devices, Kind::stream, options.device, {}),
         m_devices(devices),
         m_native(native),
         m_options(options),

@@ -7,7 +7,7 @@ namespace tether::detail {
 
 EventState::EventState(DeviceContext& devices, StreamState& stream, bool captured, bool timed,
                        const Where& where)
-    : EventBase(devices.domain, Kind::event, stream.device(), where),
+    : EventBase(devices, Kind::event, stream.device(), where),
       m_devices(devices),
       m_native(devices.events.record(stream.device(), stream.native(), timed)),
       m_captured(captured),

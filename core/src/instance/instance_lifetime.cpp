@@ -13,13 +13,13 @@ std::atomic<std::uint64_t> g_last_id{0};
 
 }  // namespace
 
-InstanceState::InstanceState(InstanceContext& context, Ref<StreamResources> stream,
-                             BorrowedEntry* entry, const Where& where) noexcept
-    : InstanceBase(context.devices.domain, Kind::instance, stream->device(), where),
-      m_context(context),
+InstanceState::InstanceState(Runtime& runtime, Ref<StreamResources> stream, BorrowedEntry* entry,
+                             const Where& where) noexcept
+    : InstanceBase(runtime.devices, Kind::instance, stream->device(), where),
+      m_runtime(runtime),
       m_entry(entry) {
   m_id = g_last_id.fetch_add(1, std::memory_order_relaxed) + 1;
-  context.devices.domain.process.instances.add(1);
+  runtime.devices.process.instances.add(1);
   enter_stream(std::move(stream));
 }
 
@@ -31,18 +31,18 @@ void InstanceState::enter_stream(Ref<StreamResources> stream) noexcept {
 
 void InstanceState::leave_stream() noexcept {
   --stream().instances;
-  if (m_entry != nullptr) m_context.borrowed.leave(*std::exchange(m_entry, nullptr));
+  if (m_entry != nullptr) m_runtime.borrowed.leave(*std::exchange(m_entry, nullptr));
 }
 
 void InstanceState::acquire_space(bool capturing) {
-  DeviceContext& devices = m_context.devices;
+  DeviceContext& devices = m_runtime.devices;
   if (!devices.driver.traits().space_objects) return;
   std::shared_ptr<SpaceObject> space = m_stream->foreign();
   if (!space) space = m_stream->unpark();
-  if (!space) space = m_context.spaces.lend(stream(), false);
+  if (!space) space = m_runtime.spaces.lend(stream(), false);
   if (!space && !capturing) {
     const CaptureGate::Section section(devices.gate);
-    space = m_context.spaces.lend(stream(), section || !devices.domain.process.collecting);
+    space = m_runtime.spaces.lend(stream(), section || !devices.process.collecting);
   }
   if (!space) return;
   {
@@ -62,16 +62,15 @@ bool InstanceState::is_capturing() {
 
 /// Captured reductions, scans and teams use the Kokkos object's scratch memory at every replay.
 void InstanceState::give_space_to_graph() {
-  DeviceContext& devices = m_context.devices;
+  DeviceContext& devices = m_runtime.devices;
   if (!devices.driver.traits().graph_ownership) {
     // Nothing tells when such a driver's graph is destroyed.
-    if (m_last_capture.exchange(1) == 0) m_context.spaces.keep_for_survivor(m_space);
+    if (m_last_capture.exchange(1) == 0) m_runtime.spaces.keep_for_survivor(m_space);
     return;
   }
   const std::uint64_t capture = devices.driver.capture_id(native());
   if (capture == 0 || m_last_capture.exchange(capture) == capture) return;
-  const Ref<KeptObject> kept =
-      devices.domain.make<KeptObject>(devices.domain, box(m_space), stream());
+  const Ref<KeptObject> kept = devices.make<KeptObject>(devices, box(m_space), stream());
   kept->usage.share();
   stream().give_to_graph(*kept, "tether::Instance");
 }
@@ -84,7 +83,7 @@ void InstanceState::note_use() noexcept {
 InstanceBase& InstanceState::holder_of_space() {
   Resource* const resource = Resource::being_made();
   if (resource == nullptr || resource->usage.stream() != &stream()) return note_use(), *this;
-  if (!resource->instance) resource->instance = m_context.make_for_resource(*this);
+  if (!resource->instance) resource->instance = m_runtime.make_for_resource(*this);
   return *resource->instance;
 }
 
@@ -119,8 +118,8 @@ void InstanceState::detach(const Where& where) {
          "Tether cannot move a Kokkos space that it did not make. Build the instance from a "
          "StreamRef instead");
   }
-  m_context.devices.outside_capture(call, [&] {
-    Ref<StreamResources> next = m_context.create_stream(stream().options(), where);
+  m_runtime.devices.outside_capture(call, [&] {
+    Ref<StreamResources> next = m_runtime.take_stream(stream().options(), where);
     order_after_all_work(next->state());
     if (m_space) m_space->bind(next->native());
     m_stream->resources().clear();
@@ -132,7 +131,7 @@ void InstanceState::detach(const Where& where) {
 
 /// Never touches the borrowed stream, which may be gone.
 void InstanceState::order_after_all_work(const StreamState& next) {
-  DeviceContext& devices = m_context.devices;
+  DeviceContext& devices = m_runtime.devices;
   const DeviceScope scope(devices.driver, device());
   const bool events_die = !devices.driver.traits().events_outlive_streams;
   if (devices.marks.native() && !events_die) {
@@ -146,21 +145,21 @@ void InstanceState::order_after_all_work(const StreamState& next) {
   if (!events_die) return;
   devices.driver.forget_stream(native());
   const LateErrors late;
-  devices.domain.live.for_each<EventState>(Kind::event,
-                                           [&](EventState& event) { event.forget(stream()); });
+  devices.live.for_each<EventState>(Kind::event,
+                                    [&](EventState& event) { event.forget(stream()); });
 }
 
 void InstanceState::retire() noexcept {
   if (m_space && m_space_copies.load() != 0) {
     // Only in finalize. A View may yet run its elements' destructors on a surviving copy.
     m_space->bind(nullptr);
-    m_context.spaces.keep_for_survivor(std::move(m_space));
+    m_runtime.spaces.keep_for_survivor(std::move(m_space));
   } else if (m_space && !m_stream->foreign() && m_space.use_count() == 1) {
     m_stream->park(std::move(m_space));
   } else if (m_space && !m_stream->foreign() && usable()) {
     // A graph holds it too, so no other instance may have it. It must still outlast our work.
-    Domain& domain = m_context.devices.domain;
-    domain.make<KeptObject>(domain, box(std::move(m_space)), stream());
+    DeviceContext& devices = m_runtime.devices;
+    devices.make<KeptObject>(devices, box(std::move(m_space)), stream());
   }
   m_space.reset();
   // The stream's cache would keep the user's pool from ever going.
@@ -168,7 +167,7 @@ void InstanceState::retire() noexcept {
   leave_stream();
   m_stream = {};
   m_pool = {};
-  m_context.devices.domain.process.instances.subtract(1);
+  m_runtime.devices.process.instances.subtract(1);
 }
 
 }  // namespace tether::detail

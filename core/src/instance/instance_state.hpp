@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "instance/context.hpp"
+#include "instance/runtime.hpp"
 #include "memory/pool_state.hpp"
 
 namespace tether::detail {
@@ -13,7 +13,7 @@ namespace tether::detail {
 /// instance_lifetime.cpp has its stream and Kokkos object, and instance_work.cpp their use.
 class InstanceState final : public InstanceBase {
  public:
-  InstanceState(InstanceContext& context, Ref<StreamResources> stream, BorrowedEntry* entry,
+  InstanceState(Runtime& runtime, Ref<StreamResources> stream, BorrowedEntry* entry,
                 const Where& where) noexcept;
 
   CachingStream& stream() const noexcept { return m_stream->state(); }
@@ -56,7 +56,7 @@ class InstanceState final : public InstanceBase {
   void leave_stream() noexcept;
   void order_after_all_work(const StreamState& next);
 
-  InstanceContext& m_context;
+  Runtime& m_runtime;
   Ref<StreamResources> m_stream;
   BorrowedEntry* m_entry;  // set while the table of borrowed streams counts this instance
   Ref<PoolState> m_pool;

@@ -18,32 +18,32 @@ void InstanceState::fence() {
          "the stream is capturing a graph, so its work does not run. Fence after the capture");
   }
   {
-    DeviceContext& devices = m_context.devices;
+    DeviceContext& devices = m_runtime.devices;
     const auto logged = devices.log_wait("Tether::Instance::fence", id());
     const DeviceScope scope(devices.driver, device());
     devices.driver.synchronize_stream(own->native());
   }
   run_or_report("collecting dropped objects",
-                [&] { m_context.memory.collect(TakeMark::if_none, /*may_wait=*/true, own); });
+                [&] { m_runtime.memory.collect(TakeMark::if_none, /*may_wait=*/true, own); });
 }
 
 Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
   SyncCounts::note(native());
   const bool capturing = is_capturing();
-  DeviceContext& devices = m_context.devices;
+  DeviceContext& devices = m_runtime.devices;
   const auto make = [&] {
-    return devices.domain.make<EventState>(devices, stream(), capturing, timed, where);
+    return devices.make<EventState>(devices, stream(), capturing, timed, where);
   };
   if (capturing) return make();
-  Ref<EventState> event = m_context.memory.with_room(make);
-  m_context.memory.collector.collect_quietly(TakeMark::if_full);
+  Ref<EventState> event = m_runtime.memory.with_room(make);
+  m_runtime.memory.collector.collect_quietly(TakeMark::if_full);
   return event;
 }
 
 void InstanceState::wait_for(EventBase& event) { static_cast<EventState&>(event).order(stream()); }
 
 void InstanceState::wait_for_native(void* event) {
-  m_context.devices.wait_on_stream(native(), device(), event);
+  m_runtime.devices.wait_on_stream(native(), device(), event);
 }
 
 Ref<Block> InstanceState::take_ordered(PoolState& pool, Request request, const char* call) {
@@ -81,12 +81,12 @@ void InstanceState::use(BlockBase& block) {
 void* InstanceState::allocate(std::size_t bytes, const Where& where) {
   Ref<Block> block = take_workspace(bytes, where);
   void* data = block->data();
-  m_context.memory.allocated.insert(data, std::move(block));
+  m_runtime.memory.allocated.insert(data, std::move(block));
   return data;
 }
 
 void InstanceState::deallocate(void* data) noexcept {
-  const Ref<Block> block = m_context.memory.allocated.extract(data);
+  const Ref<Block> block = m_runtime.memory.allocated.extract(data);
   // Whoever frees it on another stream has probably used it there.
   if (block && block->usage.stream()->native() != native()) block->usage.share();
   if (block || data == nullptr) return;
@@ -99,20 +99,20 @@ void InstanceState::deallocate(void* data) noexcept {
 
 void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
   // Kept first, so that an error below cannot destroy the object ahead of its work.
-  Domain& domain = m_context.devices.domain;
-  Ref<KeptObject> kept = domain.make<KeptObject>(domain, std::move(object), stream());
+  DeviceContext& devices = m_runtime.devices;
+  Ref<KeptObject> kept = devices.make<KeptObject>(devices, std::move(object), stream());
   if (is_capturing()) {
     kept->usage.share();
     return stream().give_to_graph(*kept, "tether::Instance::keep_alive");
   }
   kept = {};
-  m_context.memory.collector.collect_quietly(TakeMark::if_none, &stream());
+  m_runtime.memory.collector.collect_quietly(TakeMark::if_none, &stream());
 }
 
 Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where) {
   constexpr const char* call = "tether::Instance::cached";
   const bool capturing = is_capturing();
-  MemoryContext& memory = m_context.memory;
+  MemoryContext& memory = m_runtime.memory;
   const std::uint64_t drops = DropWatch::drops_by_this_thread();
   auto [resource, is_new] = m_stream->resources().get(memory, stream(), recipe, !capturing, where);
   if (!resource) {

@@ -15,7 +15,7 @@ Resource* Resource::being_made() noexcept { return t_being_made; }
 
 Resource::Resource(MemoryContext& memory, StreamState& stream, const Recipe& recipe,
                    const Where& where)
-    : ResourceBase(memory.devices.domain, Kind::resource, stream.device(), where),
+    : ResourceBase(memory.devices, Kind::resource, stream.device(), where),
       usage(stream),
       m_memory(memory),
       m_type(recipe.type),
@@ -54,7 +54,7 @@ std::pair<Ref<Resource>, bool> ResourceCache::get(MemoryContext& memory, StreamS
       continue;  // the other thread's make() threw
     }
     if (!may_make) return {};
-    Ref<Resource> resource = memory.devices.domain.make<Resource>(memory, stream, recipe, where);
+    Ref<Resource> resource = memory.devices.make<Resource>(memory, stream, recipe, where);
     if (!insert(resource, version)) continue;
     make(resource, recipe);
     return {std::move(resource), true};

@@ -24,10 +24,10 @@ std::shared_ptr<SpaceObject> SpaceCache::lend(const StreamState& stream, bool ma
 
 std::unique_ptr<SpaceObject> SpaceCache::make(const StreamState& stream) {
   DeviceContext& devices = m_memory.devices;
-  if (devices.domain.process.reserved.now() != 0 &&
+  if (devices.process.reserved.now() != 0 &&
       devices.memory_info(stream.device()).free < tuning::room_for_kokkos_object) {
     m_memory.make_room();
-    if (!devices.domain.process.alive(Phase::instances)) fail_finalized("tether::Instance");
+    if (!devices.process.alive(Phase::instances)) fail_finalized("tether::Instance");
   }
   const DeviceScope scope(m_driver, stream.device());
   const std::lock_guard making(m_making);

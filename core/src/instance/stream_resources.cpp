@@ -3,20 +3,20 @@
 #include <utility>
 
 #include "collect/kept_object.hpp"
-#include "instance/context.hpp"
 #include "instance/instance_state.hpp"
+#include "instance/runtime.hpp"
 
 namespace tether::detail {
 
-StreamResources::StreamResources(InstanceContext& context, Ref<CachingStream> state,
+StreamResources::StreamResources(Runtime& runtime, Ref<CachingStream> state,
                                  std::shared_ptr<SpaceObject> foreign, const Where& where) noexcept
-    : StreamBase(context.devices.domain, Kind::stream_resources, state->device(), where),
-      m_context(context),
+    : StreamBase(runtime.devices, Kind::stream_resources, state->device(), where),
+      m_runtime(runtime),
       m_state(std::move(state)),
       m_foreign(std::move(foreign)) {}
 
 Ref<InstanceBase> StreamResources::make_instance(PoolBase* pool, const Where& where) {
-  return m_context.make_on(*this, static_cast<PoolState*>(pool), where);
+  return m_runtime.make_on(*this, pool, where);
 }
 
 void StreamResources::park(std::shared_ptr<SpaceObject> space) {
@@ -34,8 +34,8 @@ std::shared_ptr<SpaceObject> StreamResources::unpark() noexcept {
 
 void StreamResources::release_unused() {
   m_resources.release_unused();
-  Domain& domain = m_context.devices.domain;
-  while (auto space = unpark()) domain.make<KeptObject>(domain, box(std::move(space)), *m_state);
+  DeviceContext& devices = m_runtime.devices;
+  while (auto space = unpark()) devices.make<KeptObject>(devices, box(std::move(space)), *m_state);
 }
 
 void StreamResources::retire() noexcept {
@@ -46,18 +46,18 @@ void StreamResources::retire() noexcept {
 
 void StreamResources::dropped() noexcept {
   m_was_last_holder = m_state->holders() == 1;
-  ++m_context.devices.dropped_streams(m_state->owned());
+  ++m_runtime.devices.dropped_streams(m_state->owned());
   Object::dropped();
 }
 
 void StreamResources::dispose() noexcept {
-  --m_context.devices.dropped_streams(m_state->owned());
+  --m_runtime.devices.dropped_streams(m_state->owned());
   // Resources hold the stream, so its last holder has none.
   if (m_was_last_holder && usable() && m_state->origin() == Origin::created) {
     m_state->release_finished();
-    m_context.devices.streams.forget_work(native(), device());
+    m_runtime.devices.streams.forget_work(native(), device());
     // That may have reported an error, and the handler may have called finalize.
-    if (usable() && m_context.spares.give(*this)) return;
+    if (usable() && m_runtime.spares.give(*this)) return;
   }
   end();
 }

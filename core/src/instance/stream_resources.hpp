@@ -9,14 +9,14 @@
 
 namespace tether::detail {
 
-class InstanceContext;
+class Runtime;
 
 /// What all instances on one stream share, and what a Stream handle holds. It is apart from
 /// StreamState because its resources hold workspaces, which hold the stream.
 class StreamResources final : public StreamBase {
  public:
-  StreamResources(InstanceContext& context, Ref<CachingStream> state,
-                  std::shared_ptr<SpaceObject> foreign, const Where& where) noexcept;
+  StreamResources(Runtime& runtime, Ref<CachingStream> state, std::shared_ptr<SpaceObject> foreign,
+                  const Where& where) noexcept;
 
   void* native() const noexcept override { return m_state->native(); }
   Ref<InstanceBase> make_instance(PoolBase* pool, const Where& where) override;
@@ -46,7 +46,7 @@ class StreamResources final : public StreamBase {
  private:
   void dropped() noexcept override;
 
-  InstanceContext& m_context;
+  Runtime& m_runtime;
   Ref<CachingStream> m_state;
   std::shared_ptr<SpaceObject> m_foreign;
   ResourceCache m_resources;

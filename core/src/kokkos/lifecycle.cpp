@@ -11,7 +11,7 @@
 
 #include "base/sync_counts.hpp"
 #include "kokkos/global_fence.hpp"
-#include "runtime/program.hpp"
+#include "registry/program.hpp"
 
 #if KOKKOS_VERSION >= 40000
 #define KOKKOS_IMPL_PUBLIC_INCLUDE

@@ -15,7 +15,7 @@ struct Block::Attachment {
 };
 
 Block::Block(PoolState& pool, Segment& segment) noexcept
-    : BlockBase(pool.context().devices.domain, Kind::block, pool.device(), {}),
+    : BlockBase(pool.context().devices, Kind::block, pool.device(), {}),
       m_pool(pool),
       m_segment(segment),
       m_size(segment.size) {

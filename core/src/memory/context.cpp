@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "memory/caching_stream.hpp"
-#include "memory/native_pool.hpp"
 #include "memory/pool_state.hpp"
 
 namespace tether::detail {
@@ -17,40 +16,8 @@ MemoryContext::MemoryContext(DeviceContext& device_context, const Settings& chos
       default_pools(*this, devices.driver.traits().device_count),
       m_release_unused(std::move(release_unused)) {}
 
-Ref<PoolState> MemoryContext::create_pool(PoolOptions options, Source source, const Where& where) {
-  constexpr const char* call = "tether::Pool";
-  if (options.device == default_device) options.device = source.device;
-  if (source.device != default_device && source.device != options.device) {
-    fail(call, "the native pool is on device " + std::to_string(source.device) +
-                   ", but the options name device " + std::to_string(options.device) +
-                   ". Leave the device out of the options");
-  }
-  options.device = devices.use_device(options.device, call);
-  if (devices.driver.traits().kind_for_views == MemoryKind::managed && !options.pinned) {
-    options.managed = true;
-    if (source.native_pool != nullptr) {
-      fail(call,
-           "this Kokkos is built for unified memory, and the host cannot reach a driver pool's. "
-           "Use Pool::create");
-    }
-  }
-  auto pool =
-      with_room([&] { return devices.domain.make<PoolState>(*this, options, source, where); });
-  collector.collect_quietly(TakeMark::if_none);
-  deferred.run_if_many();
-  return pool;
-}
-
-Ref<NativePoolBase> MemoryContext::create_native_pool(int device, const Where& where) {
-  device = devices.use_device(device, "tether::NativePool::create");
-  auto pool =
-      with_room([&] { return devices.domain.make<NativePoolState>(devices, device, where); });
-  collector.collect_quietly(TakeMark::if_none);
-  return pool;
-}
-
 std::vector<Ref<PoolState>> MemoryContext::pools() {
-  return devices.domain.live.held<PoolState>(Kind::pool);
+  return devices.live.held<PoolState>(Kind::pool);
 }
 
 void MemoryContext::collect(TakeMark when, bool may_wait, StreamState* stream) {
@@ -100,7 +67,7 @@ void MemoryContext::release_for_others() noexcept try {
 
 template <class F>
 void MemoryContext::for_each_stream(const F& visit) noexcept {
-  devices.domain.live.for_each<CachingStream>(Kind::stream, visit);
+  devices.live.for_each<CachingStream>(Kind::stream, visit);
 }
 
 std::size_t MemoryContext::bytes_cached_by_streams(const PoolState* pool) noexcept {

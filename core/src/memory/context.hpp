@@ -21,8 +21,6 @@ class MemoryContext {
   MemoryContext(DeviceContext& device_context, const Settings& chosen,
                 std::function<void()> release_unused);
 
-  Ref<PoolState> create_pool(PoolOptions options, Source source, const Where& where);
-  Ref<NativePoolBase> create_native_pool(int device, const Where& where);
   std::vector<Ref<PoolState>> pools();
 
   /// Collects, and also frees what is due. Unless it `may_wait`, only if the device is idle.
@@ -44,7 +42,7 @@ class MemoryContext {
     } catch (const DeviceFull&) {
       make_room();
     }
-    if (!devices.domain.process.alive(Phase::instances)) fail_finalized("tether::Instance");
+    if (!devices.process.alive(Phase::instances)) fail_finalized("tether::Instance");
     return make();
   }
 

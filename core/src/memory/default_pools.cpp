@@ -27,10 +27,10 @@ Ref<PoolState> DefaultPools::make(int device, MemoryKind kind) {
   Source source;
   if (settings.driver_upstream && kind == MemoryKind::device &&
       !devices.driver.traits().host_memory) {
-    source.owner = devices.domain.make<NativePoolState>(devices, device, Where{});
+    source.owner = devices.make<NativePoolState>(devices, device, Where{});
     source.native_pool = source.owner->native();
   }
-  auto pool = devices.domain.make<PoolState>(m_context, options, std::move(source), Where{});
+  auto pool = devices.make<PoolState>(m_context, options, std::move(source), Where{});
   if (settings.max_pending_bytes) pool->make_cap_hard();
   pool->set_role(PoolState::Role::is_default);
   return pool;

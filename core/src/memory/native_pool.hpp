@@ -9,7 +9,7 @@ namespace tether::detail {
 class NativePoolState final : public NativePoolBase {
  public:
   NativePoolState(DeviceContext& devices, int device, const Where& where)
-      : NativePoolBase(devices.domain, Kind::native_pool, device, where), m_driver(devices.driver) {
+      : NativePoolBase(devices, Kind::native_pool, device, where), m_driver(devices.driver) {
     const std::size_t cached = devices.capacity(device) / tuning::device_share_divisor;
     const DeviceScope scope(m_driver, device);
     m_native = m_driver.create_pool(cached);

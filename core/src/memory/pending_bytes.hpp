@@ -8,8 +8,8 @@
 #include <numeric>
 #include <utility>
 
-#include "base/domain.hpp"
 #include "base/tuning.hpp"
+#include "device/context.hpp"
 
 namespace tether::detail {
 
@@ -43,8 +43,9 @@ class PendingBytes {
 /// has run. This stands in for it at the cap, from its allocation until the next mark.
 class ViewInFlight final : public Object {
  public:
-  ViewInFlight(Domain& domain, std::shared_ptr<PendingBytes> pending, std::size_t size) noexcept
-      : Object(domain, Kind::kept, default_device, {}),
+  ViewInFlight(DeviceContext& devices, std::shared_ptr<PendingBytes> pending,
+               std::size_t size) noexcept
+      : Object(devices, Kind::kept, default_device, {}),
         m_pending(std::move(pending)),
         m_size(size) {
     m_pending->add(size);

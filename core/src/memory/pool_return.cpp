@@ -14,11 +14,11 @@ bool PoolState::return_empty_slabs(const char* label, std::size_t bytes) {
   DeviceContext& devices = m_context.devices;
   const CaptureGate::Section section(devices.gate);
   // Finalize closes the gate too, and its hooks may run out of memory.
-  if (label != nullptr && !section && devices.domain.process.collecting) return false;
+  if (label != nullptr && !section && devices.process.collecting) return false;
   if (m_arena.bytes_in_empty_slabs() == 0) return false;
   std::optional<WaitLog::Scope> logged;
   if (label != nullptr && m_upstream->free_may_wait()) {
-    logged.emplace(devices.domain.process.waits, label);
+    logged.emplace(devices.process.waits, label);
     Wait(devices, m_context.collector, label,
          "returning plain memory waits for the whole device, and some work has not ended. Use "
          "keep_slabs, or a driver pool as the upstream")

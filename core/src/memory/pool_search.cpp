@@ -85,8 +85,7 @@ std::size_t PoolState::run_ahead(std::size_t size) const noexcept {
       m_cap_is_set || !is_default())
     return cap;
   static const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-  const std::size_t instances =
-      std::max<std::size_t>(m_context.devices.domain.process.instances.now(), 1);
+  const std::size_t instances = std::max<std::size_t>(m_context.devices.process.instances.now(), 1);
   return std::min(cap, std::max(instances * tuning::warm_bytes_per_instance,
                                 std::min(instances, cores) * tuning::warm_blocks_per_core * size));
 }

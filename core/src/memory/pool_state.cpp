@@ -27,7 +27,7 @@ std::string name_for_tools(const DriverTraits& traits, MemoryKind kind) {
 
 PoolState::PoolState(MemoryContext& context, const PoolOptions& options, Source source,
                      const Where& where)
-    : PoolBase(context.devices.domain, Kind::pool, options.device, where),
+    : PoolBase(context.devices, Kind::pool, options.device, where),
       m_context(context),
       m_options(options),
       m_kind(kind_of(options)),
@@ -42,8 +42,8 @@ PoolState::PoolState(MemoryContext& context, const PoolOptions& options, Source 
                                             options.max_bytes, std::move(source))),
       m_policy(std::min(m_device_capacity, options.max_bytes)),
       m_arena([this](Segment& segment) { return new Block(*this, segment); }),
-      m_taken(&context.devices.domain.process.taken),
-      m_pending(&context.devices.domain.process.pending) {}
+      m_taken(&context.devices.process.taken),
+      m_pending(&context.devices.process.pending) {}
 
 Ref<Block> PoolState::allocate(const Request& request, const char* call) {
   if (request.bytes > largest_request) {
@@ -90,7 +90,7 @@ void PoolState::count_view(const Block& block) {
   DeviceContext& devices = m_context.devices;
   if (!devices.driver.traits().work_holds_views) return;
   if (block.size() < tuning::least_counted_host_view) return;
-  (new ViewInFlight(devices.domain, m_pending_by_size, block.size()))->release();
+  (new ViewInFlight(devices, m_pending_by_size, block.size()))->release();
   add_weight(block.size());
 }
 

@@ -13,7 +13,7 @@ Upstream::Upstream(DeviceContext& devices, int device, MemoryKind kind, std::siz
       m_kind(kind),
       m_limit(limit),
       m_source(std::move(source)),
-      m_reserved(&devices.domain.process.reserved) {
+      m_reserved(&devices.process.reserved) {
   // The driver's pools work in stream order, and no user's stream may be touched for that.
   if (is_driver_pool()) m_stream = devices.streams.create({.device = device});
 }

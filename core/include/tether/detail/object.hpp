@@ -9,7 +9,7 @@
 
 namespace tether::detail {
 
-class Domain;
+class DeviceContext;
 class StreamState;
 
 using Where = std::source_location;
@@ -65,7 +65,7 @@ class Object {
   /// Ends a dropped object whose work has finished.
   virtual void dispose() noexcept;
 
-  Object(Domain& domain, Kind kind, int device, const Where& where) noexcept;
+  Object(DeviceContext& devices, Kind kind, int device, const Where& where) noexcept;
 
  protected:
   /// Must make no driver call and take no lock: it runs in callbacks and in forked children.
@@ -80,7 +80,7 @@ class Object {
   friend class LiveObjects;
 
   std::atomic<std::size_t> m_count{1};
-  Domain& m_domain;
+  DeviceContext& m_owner;
   Object* m_next = nullptr;
   std::size_t m_live_index = SIZE_MAX;
   std::uint64_t m_birth;

@@ -1,11 +1,11 @@
-#include "runtime/teardown.hpp"
+#include "registry/teardown.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <vector>
 
+#include "instance/runtime.hpp"
 #include "memory/pool_state.hpp"
-#include "runtime/runtime.hpp"
 
 namespace tether::detail {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 template <class T>
 std::vector<T*> all(Runtime& runtime, Kind kind) {
   std::vector<T*> objects;
-  runtime.domain.live.for_each<T>(kind, [&](T& object) { objects.push_back(&object); });
+  runtime.devices.live.for_each<T>(kind, [&](T& object) { objects.push_back(&object); });
   return objects;
 }
 
@@ -44,7 +44,7 @@ void Teardown::retire_all(Kind kind) {
     for (Object* object : unheld.empty() ? objects : unheld) {
       // A pool's blocks count as its holders, so memory() reports pools.
       if (held(object) && kind != Kind::pool) m_held.add(*object, m_runtime);
-      if (m_runtime.domain.live.remove(*object)) object->retire();
+      if (m_runtime.devices.live.remove(*object)) object->retire();
     }
   }
 }
@@ -54,7 +54,7 @@ void Teardown::kept_objects() {
   while (true) {
     const std::vector<Object*> kept = all<Object>(m_runtime, Kind::kept);
     for (Object* object : kept) {
-      if (m_runtime.domain.live.remove(*object)) object->retire();
+      if (m_runtime.devices.live.remove(*object)) object->retire();
     }
     // What is attached to dropped memory is only kept too, and may hold an instance.
     if (!drop_attachments(false) && kept.empty()) return;
@@ -66,8 +66,8 @@ void Teardown::instances() {
   kept_objects();  // those that another back end's destructors added
   retire_all(Kind::instance);
   for (Object* stream : all<Object>(m_runtime, Kind::stream_resources)) stream->retire();
-  m_runtime.instances.borrowed.forget_idle();
-  m_runtime.instances.spaces.trim();
+  m_runtime.borrowed.forget_idle();
+  m_runtime.spaces.trim();
 }
 
 bool Teardown::drop_attachments(bool of_held_blocks) {
@@ -121,7 +121,7 @@ void Teardown::streams() {
   retire_all(Kind::stream);
   m_runtime.devices.streams.trim();
   m_runtime.devices.driver.trim(true);
-  for (const StreamResources* spare : m_runtime.instances.spares.take_all()) delete spare;
+  for (const StreamResources* spare : m_runtime.spares.take_all()) delete spare;
   m_runtime.memory.collector.close();
 }
 

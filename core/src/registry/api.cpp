@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "base/drop_watch.hpp"
-#include "runtime/drop_in_link.hpp"
-#include "runtime/registry.hpp"
-#include "runtime/reports.hpp"
-#include "runtime/runtime.hpp"
+#include "instance/runtime.hpp"
+#include "registry/drop_in_link.hpp"
+#include "registry/registry.hpp"
+#include "registry/reports.hpp"
 
 namespace tether {
 

@@ -1,4 +1,4 @@
-#include "runtime/registry.hpp"
+#include "registry/registry.hpp"
 
 #include <pthread.h>
 
@@ -7,11 +7,11 @@
 #include <tether/error.hpp>
 #include <utility>
 
-#include "runtime/drop_in_link.hpp"
-#include "runtime/program.hpp"
-#include "runtime/reports.hpp"
-#include "runtime/runtime.hpp"
-#include "runtime/teardown.hpp"
+#include "instance/runtime.hpp"
+#include "registry/drop_in_link.hpp"
+#include "registry/program.hpp"
+#include "registry/reports.hpp"
+#include "registry/teardown.hpp"
 
 namespace tether::detail {
 namespace {
@@ -152,7 +152,7 @@ void Registry::finalize_with_kokkos() {
   if (Process::forked) return;
   finalize();
   for (Runtime* runtime : runtimes()) {
-    runtime->instances.spaces.release_survivors();
+    runtime->spaces.release_survivors();
     runtime->memory.deferred.run();
   }
 }

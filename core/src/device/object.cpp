@@ -1,12 +1,12 @@
 #include <tether/detail/object.hpp>
 
-#include "base/domain.hpp"
 #include "base/drop_watch.hpp"
+#include "device/context.hpp"
 
 namespace tether::detail {
 
-Object::Object(Domain& domain, Kind kind, int device, const Where& where) noexcept
-    : m_domain(domain), m_birth(DropWatch::now()), m_where(where), m_device(device), m_kind(kind) {}
+Object::Object(DeviceContext& devices, Kind kind, int device, const Where& where) noexcept
+    : m_owner(devices), m_birth(DropWatch::now()), m_where(where), m_device(device), m_kind(kind) {}
 
 bool Object::try_retain() noexcept {
   std::size_t count = holders();
@@ -16,8 +16,8 @@ bool Object::try_retain() noexcept {
 }
 
 bool Object::usable() const noexcept {
-  if (m_kind <= Kind::instance) return m_domain.process.alive(Phase::instances);
-  return m_domain.process.alive(m_kind <= Kind::native_pool ? Phase::workspaces : Phase::streams);
+  if (m_kind <= Kind::instance) return m_owner.process.alive(Phase::instances);
+  return m_owner.process.alive(m_kind <= Kind::native_pool ? Phase::workspaces : Phase::streams);
 }
 
 void Object::revive(const Where& where) noexcept {
@@ -28,11 +28,11 @@ void Object::revive(const Where& where) noexcept {
 
 void Object::dropped() noexcept {
   DropWatch::note_drop(m_birth);
-  if (!m_domain.dropped.push(this)) delete this;  // finalize has already retired it
+  if (!m_owner.dropped.push(this)) delete this;  // finalize has already retired it
 }
 
 void Object::dispose() noexcept {
-  if (m_domain.live.remove(*this)) retire();
+  if (m_owner.live.remove(*this)) retire();
   delete this;
 }
 

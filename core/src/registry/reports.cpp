@@ -1,4 +1,4 @@
-#include "runtime/reports.hpp"
+#include "registry/reports.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -6,8 +6,8 @@
 #include <iostream>
 #include <sstream>
 
+#include "instance/runtime.hpp"
 #include "memory/pool_state.hpp"
-#include "runtime/runtime.hpp"
 
 namespace tether::detail {
 namespace {
@@ -39,7 +39,7 @@ void HeldList::add(Object& object, const Runtime& runtime) {
 }
 
 void HeldList::add_all(Runtime& runtime) {
-  LiveObjects& live = runtime.domain.live;
+  LiveObjects& live = runtime.devices.live;
   for (const Kind kind : {Kind::instance, Kind::resource, Kind::native_pool, Kind::event}) {
     for (const Ref<Object>& object : live.held<Object>(kind)) add(*object, runtime);
   }

@@ -13,7 +13,7 @@
 #include "base/process.hpp"
 #include "base/settings.hpp"
 #include "device/capture_gate.hpp"
-#include "runtime/hooks.hpp"
+#include "registry/hooks.hpp"
 
 namespace tether::detail {
 

@@ -1,9 +1,9 @@
-#include "runtime/drop_in_link.hpp"
+#include "registry/drop_in_link.hpp"
 
 #include <dlfcn.h>
 
-#include "runtime/registry.hpp"
-#include "runtime/runtime.hpp"
+#include "instance/runtime.hpp"
+#include "registry/registry.hpp"
 
 namespace tether::detail {
 namespace {

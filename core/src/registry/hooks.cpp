@@ -1,4 +1,4 @@
-#include "runtime/hooks.hpp"
+#include "registry/hooks.hpp"
 
 #include <iterator>
 #include <tether/error.hpp>

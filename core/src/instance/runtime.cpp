@@ -1,9 +1,10 @@
-#include "instance/context.hpp"
+#include "instance/runtime.hpp"
 
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "base/drop_watch.hpp"
 #include "collect/wait.hpp"
 #include "instance/instance_state.hpp"
 
@@ -31,7 +32,16 @@ void require_device(const char* what, int given, int of_stream) {
 
 }  // namespace
 
-void InstanceContext::collect_before_making(const char* call) {
+Runtime::Runtime(Process& process, CaptureGate& gate, std::unique_ptr<Driver> driver,
+                 const Settings& settings)
+    : m_driver(std::move(driver)),
+      devices(process, *m_driver, gate, settings.thread_marks),
+      memory(devices, settings, [this] { release_unused(); }) {
+  // Marks must cover Kokkos's device, since its default instance may use any View.
+  if (m_driver->traits().space_objects) devices.marks.use_device(m_driver->kokkos_device());
+}
+
+void Runtime::collect_before_making(const char* call) {
   memory.collector.collect_quietly(TakeMark::if_none);
   // Like the cap on pending bytes: a loop of short-lived instances must not outrun its work.
   const auto too_many = [&] {
@@ -45,18 +55,18 @@ void InstanceContext::collect_before_making(const char* call) {
     }
   }
   // A destructor that has just run may have called finalize.
-  if (!devices.domain.process.alive(Phase::instances)) fail_finalized(call);
+  if (!devices.process.alive(Phase::instances)) fail_finalized(call);
 }
 
-Ref<StreamResources> InstanceContext::make_stream(void* native, const StreamOptions& options,
-                                                  Origin origin, const Where& where,
-                                                  std::shared_ptr<SpaceObject> foreign) {
-  return devices.domain.make<StreamResources>(
-      *this, devices.domain.make<CachingStream>(devices, native, options, origin),
-      std::move(foreign), where);
+Ref<StreamResources> Runtime::make_stream(void* native, const StreamOptions& options, Origin origin,
+                                          const Where& where,
+                                          std::shared_ptr<SpaceObject> foreign) {
+  return devices.make<StreamResources>(
+      *this, devices.make<CachingStream>(devices, native, options, origin), std::move(foreign),
+      where);
 }
 
-Ref<StreamResources> InstanceContext::create_stream(StreamOptions options, const Where& where) {
+Ref<StreamResources> Runtime::take_stream(StreamOptions options, const Where& where) {
   constexpr const char* call = "tether::Stream::create";
   options.device = devices.use_device(options.device, call);
   if (options.threads == default_threads) options.threads = 1;
@@ -68,7 +78,7 @@ Ref<StreamResources> InstanceContext::create_stream(StreamOptions options, const
   return make_stream(native, options, Origin::created, where);
 }
 
-Ref<StreamResources> InstanceContext::adopt_stream(void* native, const Where& where) {
+Ref<StreamBase> Runtime::adopt_stream(void* native, const Where& where) {
   constexpr const char* call = "tether::Stream::adopt";
   if (devices.driver.capturing(native)) {
     fail(call, "the stream is capturing a graph. Adopt it before or after the capture");
@@ -86,8 +96,8 @@ Ref<StreamResources> InstanceContext::adopt_stream(void* native, const Where& wh
 }
 
 /// A capturing stream cannot be asked for its device.
-Ref<StreamResources> InstanceContext::borrow_stream(const Placement& stream, bool capturing,
-                                                    std::shared_ptr<SpaceObject> foreign) {
+Ref<StreamResources> Runtime::wrap_stream(const Placement& stream, bool capturing,
+                                          std::shared_ptr<SpaceObject> foreign) {
   StreamOptions options;
   if (stream.stream != nullptr && !capturing)
     options = devices.driver.describe_stream(stream.stream);
@@ -97,31 +107,30 @@ Ref<StreamResources> InstanceContext::borrow_stream(const Placement& stream, boo
                      std::move(foreign));
 }
 
-Ref<InstanceState> InstanceContext::make(Ref<StreamResources> stream, BorrowedEntry* entry,
-                                         PoolState* pool, const Where& where) {
-  auto instance = devices.domain.make<InstanceState>(*this, std::move(stream), entry, where);
+Ref<InstanceState> Runtime::make(Ref<StreamResources> stream, BorrowedEntry* entry, PoolBase* pool,
+                                 const Where& where) {
+  auto instance = devices.make<InstanceState>(*this, std::move(stream), entry, where);
   Ref<PoolState> holder;
   if (pool == nullptr) {
     pool = &memory.default_pools.get(instance->device(), devices.driver.traits().kind_for_views,
                                      holder);
   }
   require_device("the pool is on", pool->device(), instance->device());
-  instance->set_pool(*pool);
+  instance->set_pool(static_cast<PoolState&>(*pool));
   return instance;
 }
 
-Ref<InstanceState> InstanceContext::create(const StreamOptions& options, PoolState* pool,
+Ref<InstanceBase> Runtime::create_instance(const StreamOptions& options, PoolBase* pool,
                                            const Where& where) {
   StreamOptions chosen = options;
   if (pool != nullptr && chosen.device == default_device) chosen.device = pool->device();
-  auto instance = make(create_stream(chosen, where), nullptr, pool, where);
+  auto instance = make(take_stream(chosen, where), nullptr, pool, where);
   instance->acquire_space(false);
   return instance;
 }
 
-Ref<InstanceState> InstanceContext::make_on(StreamResources& stream, PoolState* pool,
-                                            const Where& where) {
-  if (!devices.domain.process.alive(Phase::instances)) fail_finalized(constructor);
+Ref<InstanceState> Runtime::make_on(StreamResources& stream, PoolBase* pool, const Where& where) {
+  if (!devices.process.alive(Phase::instances)) fail_finalized(constructor);
   const bool capturing = stream.state().capturing();
   if (!capturing) collect_before_making(constructor);
   auto instance = make(Ref(stream), nullptr, pool, where);
@@ -129,8 +138,8 @@ Ref<InstanceState> InstanceContext::make_on(StreamResources& stream, PoolState* 
   return instance;
 }
 
-Ref<InstanceState> InstanceContext::borrow(Placement stream, PoolState* pool, bool with_space,
-                                           const Where& where) {
+Ref<InstanceState> Runtime::borrow(Placement stream, PoolBase* pool, bool with_space,
+                                   const Where& where) {
   if (stream.stream == nullptr || stream.device != default_device) {
     stream.device = devices.use_device(stream.device, constructor);
   }
@@ -141,7 +150,7 @@ Ref<InstanceState> InstanceContext::borrow(Placement stream, PoolState* pool, bo
   BorrowedEntry* entry = key ? borrowed.enter(*key) : nullptr;
   Ref<StreamResources> shared;
   if (entry == nullptr) {
-    shared = borrow_stream(stream, capturing, nullptr);
+    shared = wrap_stream(stream, capturing, nullptr);
     if (key) entry = &borrowed.enter(*key, shared);
   }
   auto instance = make(entry != nullptr ? entry->stream : shared, entry, pool, where);
@@ -150,9 +159,13 @@ Ref<InstanceState> InstanceContext::borrow(Placement stream, PoolState* pool, bo
   return instance;
 }
 
-Ref<InstanceState> InstanceContext::borrow_space(const void* identity, const Placement& placement,
-                                                 const RuntimeBase::SpaceCopier& copy,
-                                                 const Where& where) {
+Ref<InstanceBase> Runtime::borrow_stream(const Placement& stream, PoolBase* pool,
+                                         const Where& where) {
+  return borrow(stream, pool, /*with_space=*/true, where);
+}
+
+Ref<InstanceBase> Runtime::borrow_space(const void* identity, const Placement& placement,
+                                        const SpaceCopier& copy, const Where& where) {
   const bool capturing = devices.capturing(placement.stream, placement.device);
   if (!capturing) collect_before_making("tether::Instance::of");
   const StreamKey key{StreamKey::Of::kokkos_space, reinterpret_cast<std::uintptr_t>(identity)};
@@ -165,26 +178,43 @@ Ref<InstanceState> InstanceContext::borrow_space(const void* identity, const Pla
         [this](SpaceObject* space) { memory.deferred.add([space] { delete space; }); });
     Placement stream = placement;
     if (void* own = foreign->own_stream()) stream.stream = own;
-    entry = &borrowed.enter(key, borrow_stream(stream, capturing, std::move(foreign)));
+    entry = &borrowed.enter(key, wrap_stream(stream, capturing, std::move(foreign)));
   }
   auto instance = make(entry->stream, entry, nullptr, where);
   instance->acquire_space(capturing);
   return instance;
 }
 
-Ref<InstanceState> InstanceContext::make_for_resource(InstanceState& beside) {
-  auto stream = devices.domain.make<StreamResources>(*this, Ref(beside.stream()), nullptr, Where{});
-  auto instance = make(std::move(stream), nullptr, static_cast<PoolState*>(&beside.pool()), {});
+Ref<InstanceState> Runtime::make_for_resource(InstanceState& beside) {
+  auto stream = devices.make<StreamResources>(*this, Ref(beside.stream()), nullptr, Where{});
+  auto instance = make(std::move(stream), nullptr, &beside.pool(), {});
   instance->acquire_space(false);
   return instance;
 }
 
-void InstanceContext::release_unused() {
-  borrowed.forget_idle();
-  for (StreamResources* spare : spares.take_all()) spare->end();
-  for (const auto& stream : devices.domain.live.held<StreamResources>(Kind::stream_resources)) {
-    stream->release_unused();
-  }
+void Runtime::release_unused() {
+  devices.outside_capture("tether::release_unused", [&] {
+    const auto logged = devices.log_wait("Tether::release_unused");
+    Wait wait(devices, memory.collector, "");
+    wait.as_part_of_logged_wait().drain();
+    DropWatch watch;
+    do {
+      const std::uint64_t drops = DropWatch::drops_by_this_thread();
+      borrowed.forget_idle();
+      for (StreamResources* spare : spares.take_all()) spare->end();
+      for (const auto& stream : devices.live.held<StreamResources>(Kind::stream_resources))
+        stream->release_unused();
+      memory.release_after_work(wait);
+      memory.deferred.run();
+      if (drops != DropWatch::drops_by_this_thread()) wait.drain();
+    } while (watch.take() && !devices.gate.closed());
+    for (const Ref<PoolState>& pool : memory.pools()) pool->trim();
+    memory.deferred.run();
+    spaces.trim();
+    devices.events.trim();
+    devices.streams.trim();
+    m_driver->trim(false);
+  });
 }
 
 }  // namespace tether::detail

@@ -2,7 +2,7 @@
 
 #include <tether/detail/object.hpp>
 
-#include "runtime/reports.hpp"
+#include "registry/reports.hpp"
 
 namespace tether::detail {
 
