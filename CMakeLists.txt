@@ -47,8 +47,8 @@ endif()
 
 add_library(tether $<TARGET_OBJECTS:tether_core> ${tether_kokkos_sources}
             backends/host/host.cpp backends/host/host_driver.cpp backends/host/kernel_spaces.cpp
-            backends/host/openmp.cpp backends/host/queue.cpp backends/host/queues.cpp
-            backends/host/unique_token.cpp)
+            backends/host/memory_limit.cpp backends/host/openmp.cpp backends/host/queue.cpp
+            backends/host/queues.cpp backends/host/unique_token.cpp)
 add_library(Tether::tether ALIAS tether)
 target_include_directories(tether PUBLIC "$<BUILD_INTERFACE:${tether_include_dirs}>"
                                          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"

@@ -27,7 +27,7 @@ struct WithOrderedSpace : WithTether<B> {
 template <class B>
 struct Stock {
   using Exec = typename B::execution_space;
-  using Memory = typename B::kokkos_memory_space;
+  using Memory = typename tether::MemorySpace<B>::kokkos_space;
 
   static Exec wrap(const typename B::native_stream& stream) { return Exec(stream); }
   static Exec create() { return Kokkos::Experimental::partition_space(Exec(), 1)[0]; }

@@ -16,7 +16,7 @@ function(tether_add_suite name)
 endfunction()
 
 tether_add_suite(lifetime_tests cached_test.cpp capture_test.cpp data_model_test.cpp
-                 finalize_test.cpp misuse_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp
+                 finalize_test.cpp misuse_test.cpp policy_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp
                  workspace_test.cpp)
 if(Tether_ENABLE_SYCL)
   target_sources(lifetime_tests PRIVATE sycl_test.cpp)
@@ -45,7 +45,7 @@ tether_add_suite(process_tests process_test.cpp)
 target_compile_definitions(process_tests PRIVATE TESTS_START_KOKKOS)
 
 tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp sim/model.cpp
-                 sim/model_test.cpp sim/policy_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
+                 sim/model_test.cpp sim/pool_promises_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
 
 add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests --gtest_filter=-SyclQueues.*)
 set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)
@@ -57,7 +57,7 @@ if(Kokkos_ENABLE_OPENMP)
 endif()
 
 add_executable(released_names released_names.cpp)
-target_link_libraries(released_names PRIVATE Tether::tether)
+target_link_libraries(released_names PRIVATE Tether::tether GTest::gtest_main)
 add_test(NAME released_names COMMAND released_names)
 
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")

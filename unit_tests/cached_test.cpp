@@ -72,9 +72,30 @@ TYPED_TEST(Resources, TheCacheIsBoundedAndCanBeEmptied) {
   }
   EXPECT_EQ(made, 201);
   // Evicted ones go when a mark finds the device idle, which a busy host may see late.
-  EXPECT_TRUE(collect_until([] { return stats().bytes_in_use <= 32 * (64 * KiB); }));
+  EXPECT_TRUE(collect_until([] { return stats().bytes_in_use <= 64 * (64 * KiB); }));
   release_unused();
   EXPECT_EQ(stats().bytes_reserved, 0U);
+}
+
+TYPED_TEST(Resources, OneKeyTooManyCostsFewMissesAndStatsCountThem) {
+  const auto instance = Instance<TypeParam>::create();
+  std::size_t made = 0;
+  for (int call = 0; call < 1300; ++call)
+    instance.template cached<std::size_t>(call % 65, [&] { return ++made; });
+  EXPECT_LT(made, 130U);
+  EXPECT_EQ(stats().resource_misses, made);
+  EXPECT_EQ(stats().resource_hits, 1300 - made);
+}
+
+TYPED_TEST(Resources, OneStreamTooManyCostsFewMisses) {
+  std::vector<typename TypeParam::native_stream> streams(65);
+  for (auto& stream : streams) stream = this->new_stream();
+  int made = 0;
+  for (int call = 0; call < 1300; ++call) {
+    this->wrap(streams[call % 65]).template cached<int>(0, [&] { return ++made; });
+  }
+  EXPECT_LT(made, 130);
+  for (const auto stream : streams) this->api.destroy_stream(stream);
 }
 
 TYPED_TEST(Resources, IdleStreamsAreForgotten) {

@@ -25,7 +25,7 @@ TYPED_TEST(Containers, DeepCopyGoesInEveryDirection) {
     const Ints<MemorySpace<B>> b("b", 10);
     const Ints<PinnedSpace<B>> pinned("pinned", 10);
     const Ints<MemorySpace<Host>> host("host", 10);
-    const Ints<typename B::kokkos_memory_space> stock("stock", 10);
+    const Ints<typename MemorySpace<B>::kokkos_space> stock("stock", 10);
     first(9) = 42;
     copy(a, first), copy(b, a), copy(pinned, b), copy(stock, pinned), copy(a, stock);
     copy(stock, a), copy(pinned, stock), copy(b, pinned), copy(host, b), copy(a, host);
@@ -50,8 +50,10 @@ TYPED_TEST(Containers, MirrorsSubviewsAndAssignmentWork) {
   EXPECT_EQ(mirror(3, 2), 5);
   EXPECT_EQ(grid.label(), "grid");
 
-  Ints<typename TypeParam::kokkos_memory_space> stock = Ints<MemorySpace<TypeParam>>("ours", 10);
-  const Ints<typename TypeParam::kokkos_pinned_space> pinned = Ints<PinnedSpace<TypeParam>>("p", 1);
+  Ints<typename MemorySpace<TypeParam>::kokkos_space> stock =
+      Ints<MemorySpace<TypeParam>>("ours", 10);
+  const Ints<typename PinnedSpace<TypeParam>::kokkos_space> pinned =
+      Ints<PinnedSpace<TypeParam>>("p", 1);
   release_unused();
   set_to_index(exec, stock);
   const Ints<MemorySpace<TypeParam>> back = stock;

@@ -73,6 +73,7 @@ TYPED_TEST(Pools, NativePoolsMayDropBeforeTheirMemory) {
 
 // Frees never wait on the host and on some SYCL devices, so the simulated device has this test too.
 TYPED_TEST(Pools, DroppingOneDoesNotWaitForOtherStreams) {
+  if (is_sycl<TypeParam>) GTEST_SKIP() << "whether a free waits depends on the SYCL device";
   const auto busy = Instance<TypeParam>::create();
   auto pool = Pool<TypeParam>::create();
   Instance<TypeParam>::create({}, pool).workspace(MiB);
@@ -81,7 +82,7 @@ TYPED_TEST(Pools, DroppingOneDoesNotWaitForOtherStreams) {
   Gate gate(this->api, busy.native());
   pool = {};
   collect();
-  EXPECT_TRUE(is_sycl<TypeParam> || stats().bytes_reserved == (is_host<TypeParam> ? 0 : MiB));
+  EXPECT_EQ(stats().bytes_reserved, is_host<TypeParam> ? 0 : MiB);
   gate.open();
   EXPECT_TRUE(collect_until([] { return stats().bytes_reserved == 0; }));
 }

@@ -45,8 +45,8 @@ TETHER_SUITE(Tools, SpaceBackends);
 TYPED_TEST(Tools, SeeLabelledAllocationsFencesAndKernels) {
   const auto instance = Instance<TypeParam>::create();
   // Some tools abort on a space that is not Kokkos's own.
-  const std::string space = TypeParam::kokkos_memory_space::name();
-  const std::string pinned = TypeParam::kokkos_pinned_space::name();
+  const std::string space = MemorySpace<TypeParam>::kokkos_space::name();
+  const std::string pinned = PinnedSpace<TypeParam>::kokkos_space::name();
   EXPECT_EQ(MemorySpace<TypeParam>::name(), std::string("Tether::") + TypeParam::name);
   const Profiler profiler;
   set_to_index(instance.space(), Kokkos::View<int*, MemorySpace<TypeParam>>("mine", 10));
@@ -98,31 +98,6 @@ TYPED_TEST(Tools, SeeAWaitAtTheCap) {
   EXPECT_MENTIONS(Profiler::log(), "Tether::wait_at_cap");
   EXPECT_EQ(stats().bytes_reserved, 2 * MiB);
 }
-
-class HostPace : public BackendTest<Host> {
- protected:
-  /// Drops 128 MB, half the cap, on the first instance while `busy` has endless work.
-  bool waits_beside(const Instance<Host>& busy) {
-    release_unused();
-    const Gate endless(api, busy.native());
-    const Profiler profiler;
-    for (int step = 0; step < 16; ++step)
-      Kokkos::View<char*, MemorySpace<Host>>(uninitialised(parts[0].space(), "t"), 8 * MiB);
-    return Profiler::log().find("Tether::wait_at_cap") != std::string::npos;
-  }
-
-  std::vector<Instance<Host>> parts = partition<Host>(2);
-};
-
-TEST_F(HostPace, HoldsACallerBackForItsOwnWorkButNotForEver) {
-  // On a crowded machine, the patience may run out before the first wait.
-  for (int attempt = 0; attempt < 20; ++attempt) {
-    if (waits_beside(parts[0])) return;
-  }
-  FAIL() << "the caller ran ahead without a wait";
-}
-
-TEST_F(HostPace, DoesNotHoldItBackForTheWorkOfOthers) { EXPECT_FALSE(waits_beside(parts[1])); }
 
 TEST(Printing, ShowsTheConfigurationAndTheCounts) {
   const Sandbox sandbox;

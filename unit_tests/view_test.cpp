@@ -64,6 +64,23 @@ TYPED_TEST(Views, RunningAheadStaysUnderTheCap) {
   EXPECT_LE(pool.stats().peak_bytes_reserved, 10 * MiB);
 }
 
+TYPED_TEST(Views, GoBackAtEveryKindOfFenceWhenThePoolCachesTooMuch) {
+  const auto pool = Pool<TypeParam>::create({.max_cached_bytes = MiB});
+  const auto instance = Instance<TypeParam>::create();
+  std::vector<std::function<void()>> fences{[] { Kokkos::fence(); }, [&] { instance.fence(); }};
+  if (!is_sycl<TypeParam>) fences.emplace_back([&] { instance.space().fence(); });
+  for (const auto& fence : fences) {
+    const auto drop_one = [&]<class Space>(const Space& space) {
+      Kokkos::View<char*, Space>(
+          Kokkos::view_alloc(instance.space(), space, Kokkos::WithoutInitializing, "v"), 8 * MiB);
+      fence();
+      EXPECT_EQ(pool.stats().bytes_reserved, 0U) << &fence - fences.data();
+    };
+    drop_one(MemorySpace<TypeParam>(pool));
+    drop_one(OrderedSpace<TypeParam>(pool));
+  }
+}
+
 TYPED_TEST(Views, DropWithoutWaitingForAnyStream) {
   if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
   auto instance = Instance<TypeParam>::create();
@@ -111,12 +128,12 @@ TYPED_TEST(Views, InOrderedSpaceAreReusedAtOnceByTheirInstanceAlone) {
   EXPECT_EQ(sum(exec, result), sum_below(MiB));
 }
 
-TYPED_TEST(Views, ALoopBesideEndlessWorkGrowsTheDefaultPoolPastItsCap) {
+TYPED_TEST(Views, ALoopBesideEndlessWorkDoesNotWaitWithinTheBound) {
   const auto parts = partition<TypeParam>(2);
   const Gate endless(this->api, parts[0].native());
-  for (int step = 0; step < 12; ++step)
+  for (int step = 0; step < 8; ++step)
     Bytes<TypeParam>(uninitialised(parts[1].space(), "t"), 32 * MiB);
-  EXPECT_EQ(stats().bytes_pending, 12 * (32 * MiB + view_header<TypeParam>));
+  EXPECT_EQ(stats().bytes_pending, 8 * (32 * MiB + view_header<TypeParam>));
   EXPECT_TRUE(parts[1].workspace(256).valid());
 }
 
@@ -162,7 +179,7 @@ TYPED_TEST(Views, RunTheirElementsDestructors) {
 TYPED_TEST(Views, AndSpacesAreSafeToDropAfterFinalize) {
   const auto exec = Instance<TypeParam>::create().space();
   const Bytes<TypeParam> data(Kokkos::view_alloc(exec, "data"), KiB);
-  const Kokkos::View<Counted*, typename TypeParam::kokkos_memory_space> stock(
+  const Kokkos::View<Counted*, typename MemorySpace<TypeParam>::kokkos_space> stock(
       Kokkos::view_alloc(exec, "runs a kernel on exec as it goes"), 1);
   finalize();
   EXPECT_EQ(stats().bytes_reserved, 0U);

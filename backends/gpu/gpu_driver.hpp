@@ -3,10 +3,10 @@
 // The calls that CUDA and HIP spell alike. Include the vendor's header first, and define
 // TETHER_GPU(name) to put the vendor's prefix on a name.
 
+#include <chrono>
 #include <string>
 #include <tether/error.hpp>
 
-#include "base/tuning.hpp"
 #include "device/driver.hpp"
 
 #define TETHER_GPU_NAMESPACE TETHER_GPU(_backend)
@@ -85,7 +85,7 @@ class GpuDriver : public Driver {
  public:
   explicit GpuDriver(const char* name) {
     m_traits.name = name;
-    m_traits.mark_latency = tuning::native_mark_latency;
+    m_traits.mark_latency = std::chrono::microseconds(50);
     const Status status = TETHER_GPU(GetDeviceCount)(&m_traits.device_count);
     if (status == TETHER_GPU(Success) && m_traits.device_count > 0) return;
     clear_last_error();

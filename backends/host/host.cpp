@@ -9,11 +9,11 @@
 
 #include "base/process.hpp"
 #include "base/sync_counts.hpp"
-#include "base/tuning.hpp"
 #include "device/driver.hpp"
 #include "kernel_spaces.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
+#include "tuning.hpp"
 
 namespace tether {
 
@@ -71,8 +71,9 @@ void submit(Queue* queue, std::unique_ptr<HostTask> task) {
   // A caller that does more than launch may be making large Views, which finished tasks hold.
   thread_local Clock::time_point last_launch;
   const Clock::time_point now = Clock::now();
-  const bool paused = now - std::exchange(last_launch, now) > tuning::host_pause_before_reap;
-  if (queue->submit(std::move(task)) % tuning::host_launches_per_reap == 0 || paused) queue->reap();
+  const bool paused = now - std::exchange(last_launch, now) > host::tuning::pause_before_reap;
+  if (queue->submit(std::move(task)) % host::tuning::launches_per_reap == 0 || paused)
+    queue->reap();
 }
 
 void synchronize(Queue* queue, bool may_throw) {
@@ -84,6 +85,12 @@ void synchronize(Queue* queue, bool may_throw) {
   if (!may_throw) return;
   queue->rethrow();
   queue->reap();  // last, since a destructor may end the queue
+}
+
+void fence_space(InstanceBase* instance, bool may_throw) {
+  if (instance == nullptr || !instance->usable() || Queue::on_worker()) return;
+  synchronize(static_cast<Queue*>(instance->native()), may_throw);
+  after_space_fence(&Host::make_driver, instance);
 }
 
 const kokkos::KernelSpace& kernel_space(Queue& queue) {

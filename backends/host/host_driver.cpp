@@ -1,11 +1,15 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <tether/host.hpp>
 
 #include "device/driver.hpp"
 #include "kernel_spaces.hpp"
+#include "memory_limit.hpp"
 #include "queues.hpp"
+#include "tuning.hpp"
 
 // Weak, so that they work when only the user's program is built with AddressSanitizer.
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -27,7 +31,7 @@ class HostDriver final : public detail::Driver {
                 .native_marks = true,
                 .frees_wait = false,
                 .host_memory = true,
-                .work_holds_views = true,
+                .paces = true,
                 .poisons = &__asan_poison_memory_region != nullptr};
   }
 
@@ -76,9 +80,6 @@ class HostDriver final : public detail::Driver {
   void record_mark(void* event) override { as_event(event) = m_queues.mark(); }
   bool event_done(void* event) override { return as_event(event).done(); }
   void synchronize_event(void* event) override { as_event(event).wait(); }
-  Waiter waiter(void* event) override {
-    return [copy = as_event(event)](Deadline deadline) { copy.wait(deadline); };
-  }
 
   double elapsed_seconds(void* from, void* to) override {
     return std::chrono::duration<double>(*as_event(to).time - *as_event(from).time).count();
@@ -88,7 +89,11 @@ class HostDriver final : public detail::Driver {
     const auto bytes = [](int pages) {
       return static_cast<std::size_t>(sysconf(pages) * sysconf(_SC_PAGESIZE));
     };
-    return {bytes(_SC_AVPHYS_PAGES), bytes(_SC_PHYS_PAGES)};
+    rlimit address_space{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &address_space);
+    const auto total = std::min<std::size_t>(
+        {bytes(_SC_PHYS_PAGES), control_group_limit(), address_space.rlim_cur});
+    return {std::min(bytes(_SC_AVPHYS_PAGES), total), total};
   }
   void* allocate(std::size_t bytes, detail::MemoryKind /*kind*/) override {
     return std::aligned_alloc(detail::block_alignment, bytes);
@@ -98,6 +103,30 @@ class HostDriver final : public detail::Driver {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(data, bytes);
   }
 
+  /// A caller is held back although there are free blocks, because those are cold.
+  std::size_t run_ahead(std::size_t size, std::size_t instances) const noexcept override {
+    if (size < tuning::least_paced_block) return SIZE_MAX;
+    instances = std::max<std::size_t>(instances, 1);
+    return std::max(instances * tuning::warm_bytes_per_instance,
+                    std::min(instances, m_cores) * tuning::warm_blocks_per_core * size);
+  }
+  /// Not if the wait would be for the work of others, or take longer than cold memory does.
+  bool worth_pacing(const detail::Placement& caller, std::size_t pending,
+                    std::chrono::nanoseconds stalled) override {
+    if (caller.device != default_device && stream_idle(caller.stream)) return false;
+    return stalled <= pending * tuning::time_per_mib / tuning::MiB;
+  }
+  void pace_view(void* stream, std::size_t bytes) override {
+    if (stream != nullptr) as_queue(stream)->pace_view(bytes);
+  }
+
+  /// Spinning would take a core from the work.
+  void pause(void* event, std::chrono::nanoseconds waited) override {
+    if (event != nullptr)
+      return as_event(event).wait(std::chrono::steady_clock::now() + tuning::longest_sleep);
+    std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(
+        waited / 2, tuning::shortest_sleep, tuning::longest_sleep));
+  }
   void reap() override { m_queues.reap(); }
   void trim(bool last) override {
     if (last) m_queues.stop();
@@ -106,6 +135,7 @@ class HostDriver final : public detail::Driver {
 
  private:
   Queues& m_queues = Queues::get();
+  std::size_t m_cores = std::max(std::thread::hardware_concurrency(), 1U);
 };
 
 }  // namespace

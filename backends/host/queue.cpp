@@ -5,17 +5,15 @@
 #include <utility>
 
 #include "base/blocked_signals.hpp"
-#include "base/tuning.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
+#include "tuning.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): weak, so that it also sees a user's sanitizer
 extern "C" [[gnu::weak]] void __tsan_init();
 
 namespace tether::host {
 namespace {
-
-namespace tuning = detail::tuning;
 
 std::atomic<std::uint64_t> g_last_id{0};
 thread_local bool t_on_worker = false;
@@ -33,10 +31,9 @@ void Queue::activate() {
 std::uint64_t Queue::submit(std::unique_ptr<detail::HostTask> task) {
   const std::uint64_t before = m_submitted.load(std::memory_order_relaxed);
   // The first test spares a look at the runner's cache line.
-  if (before - m_reaped.load(std::memory_order_relaxed) >= tuning::host_queue_depth &&
-      !on_worker() && before >= tuning::host_queue_depth &&
-      !reached(before - tuning::host_queue_depth + 1)) {
-    wait(before - (tuning::host_queue_depth / 2));
+  if (before - m_reaped.load(std::memory_order_relaxed) >= tuning::queue_depth && !on_worker() &&
+      before >= tuning::queue_depth && !reached(before - tuning::queue_depth + 1)) {
+    wait(before - (tuning::queue_depth / 2));
   }
   std::unique_lock lock(m_mutex);
   m_progress.wait(lock, [&] { return !m_stopping; });
@@ -58,8 +55,8 @@ std::uint64_t Queue::submit(std::unique_ptr<detail::HostTask> task) {
 /// it, or when nothing has happened for long enough to sleep.
 void Queue::linger() const {
   std::uint64_t seen = UINT64_MAX;
-  for (int quiet = 0; quiet < tuning::host_yields_before_sleep && !m_stopping && !m_closed;
-       quiet += tuning::host_yields_between_looks) {
+  for (int quiet = 0; quiet < tuning::yields_before_sleep && !m_stopping && !m_closed;
+       quiet += tuning::yields_between_looks) {
     const std::uint64_t completed = m_completed.load();
     const std::uint64_t state = (2 * completed) + (completed < submitted() ? 1 : 0);
     if (std::exchange(seen, state) != state) {
@@ -67,7 +64,7 @@ void Queue::linger() const {
     } else if (state % 2 == 1) {
       return;
     }
-    for (int turn = 0; turn < tuning::host_yields_between_looks; ++turn) std::this_thread::yield();
+    for (int turn = 0; turn < tuning::yields_between_looks; ++turn) std::this_thread::yield();
   }
 }
 
@@ -131,7 +128,7 @@ void Queue::help(std::uint64_t count) {
 }
 
 void Queue::wait(std::uint64_t count, Deadline deadline) {
-  for (int turn = 0; turn < tuning::host_yields_before_sleep; ++turn) {
+  for (int turn = 0; turn < tuning::yields_before_sleep; ++turn) {
     if (reached(count)) return;
     std::this_thread::yield();
   }
@@ -142,6 +139,19 @@ void Queue::wait(std::uint64_t count, Deadline deadline) {
   std::unique_lock lock(m_mutex);
   if (!deadline) return m_progress.wait(lock, done);
   m_progress.wait_until(lock, *deadline, done);
+}
+
+void Queue::pace_view(std::size_t bytes) {
+  if (bytes < tuning::least_paced_block || on_worker()) return;
+  std::unique_lock lock(m_mutex);
+  m_view_batch.bytes += bytes;
+  if (++m_view_batch.views < tuning::views_per_batch ||
+      m_view_batch.bytes < tuning::bytes_per_batch)
+    return;
+  const std::uint64_t earlier = std::exchange(m_view_batch, {.start = submitted()}).start;
+  lock.unlock();
+  wait(earlier);
+  reap();
 }
 
 void Queue::rethrow() {
@@ -158,7 +168,7 @@ void Queue::reap() {
   const auto held = shared_from_this();  // a task's destructor may destroy the stream
   for (bool more = true; more;) {
     // They outlive the lock: their destructors are user code.
-    std::array<std::unique_ptr<detail::HostTask>, tuning::host_launches_per_reap> tasks;
+    std::array<std::unique_ptr<detail::HostTask>, tuning::launches_per_reap> tasks;
     const std::lock_guard lock(m_mutex);
     const std::size_t count = std::min(m_completed.load() - m_reaped.load(), tasks.size());
     for (std::size_t i = 0; i < count; ++i, m_entries.pop_front())

@@ -36,6 +36,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Runs the kernels up to `count` on this thread, as far as it may and the worker has not begun.
   void help(std::uint64_t count);
   void wait(std::uint64_t count, Deadline deadline = {});
+  /// Counts a View that is made for this queue, and waits if the caller is too many Views ahead.
+  void pace_view(std::size_t bytes);
   /// Throws the first exception since the last call, if there was one.
   void rethrow();
 
@@ -92,6 +94,11 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::atomic<std::uint64_t> m_submitted{0};
   std::atomic<std::uint64_t> m_reaped{0};
   std::deque<std::unique_ptr<detail::HostTask>> m_entries;  // finished ones first
+  struct {
+    std::size_t views = 0;
+    std::size_t bytes = 0;
+    std::uint64_t start = 0;  // the tasks that had been submitted when it began
+  } m_view_batch;
   std::condition_variable_any m_work;
   std::condition_variable_any m_progress;
 

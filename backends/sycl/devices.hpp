@@ -9,9 +9,10 @@
 #include <tether/error.hpp>
 #include <vector>
 
-#include "base/tuning.hpp"
-
 namespace tether::detail::sycl_backend {
+
+/// How many contexts may be used beside the default ones. Each has pools and caches of its own.
+inline constexpr std::size_t other_contexts = 16;
 
 /// Numbers each pair of a device and a context, since memory belongs to both. The devices in their
 /// default contexts come first, and other pairs as they are met.
@@ -21,7 +22,7 @@ class Devices {
     for (const sycl::device& device : devices) m_places.push_back({device, std::nullopt});
   }
 
-  int most() const noexcept { return static_cast<int>(m_listed + tuning::other_sycl_contexts); }
+  int most() const noexcept { return static_cast<int>(m_listed + other_contexts); }
   int count() {
     const std::lock_guard lock(m_mutex);
     return static_cast<int>(m_places.size());
@@ -46,7 +47,7 @@ class Devices {
     }
     if (number == most()) {
       fail("tether::Sycl", "the program's queues are in more than " +
-                               std::to_string(tuning::other_sycl_contexts) +
+                               std::to_string(other_contexts) +
                                " contexts of its own. Let them share a context");
     }
     m_places.push_back({device, sycl::queue(context, device, sycl::property::queue::in_order())});

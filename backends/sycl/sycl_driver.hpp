@@ -44,7 +44,7 @@ class SyclDriver : public Driver {
   /// Finalize goes on after an error, so one bad queue must not cut short the wait for the others.
   void synchronize_device() override {
     std::unordered_set<sycl::queue> queues = m_queues.all();
-    while (!add_kokkos_queues(queues)) std::this_thread::sleep_for(tuning::sleep_interval);
+    while (!add_kokkos_queues(queues)) std::this_thread::sleep_for(tuning::poll_interval);
     std::exception_ptr first_error;
     const auto attempt = [&](const auto& step) {
       try {
@@ -59,7 +59,7 @@ class SyclDriver : public Driver {
     // A wait of the runtime's own would block other threads' launches behind a host task.
     for (Event& mark : marks) {
       attempt([&] {
-        while (!event_done(&mark)) std::this_thread::sleep_for(tuning::sleep_interval);
+        while (!event_done(&mark)) std::this_thread::sleep_for(tuning::poll_interval);
       });
     }
     if (first_error) std::rethrow_exception(first_error);

@@ -186,7 +186,7 @@ class SimDriver final : public detail::Driver {
                                find(call, from).points.at(0).count);
   }
 
-  void pause(std::chrono::nanoseconds /*waited*/) override {
+  void pause(void* /*event*/, std::chrono::nanoseconds /*waited*/) override {
     const std::lock_guard lock(machine().mutex);
     if (!Machine::caller.may_wait) machine().violate("a pause where Tether must not wait");
     machine().advance(0);

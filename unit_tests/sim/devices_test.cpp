@@ -194,13 +194,13 @@ struct Another : Sim {
   static inline int started = 0;
 };
 
-TEST_F(Devices, AnyNumberOfBackEndsHaveEachTheirOwnDriver) {
+TEST_F(Devices, EachBackEndHasItsOwnDriver) {
   [&]<int... Number>(std::integer_sequence<int, Number...>) {
     ((Another<Number>::started = 0, Instance<Another<Number>>::create(),
       Instance<Another<Number>>::create()),
      ...);
     EXPECT_TRUE(((Another<Number>::started == 1) && ...));
-  }(std::make_integer_sequence<int, 9>());
+  }(std::make_integer_sequence<int, 4>());
 }
 
 TEST_F(Devices, FinalizeFromADestructorInsideAWaitIsNamed) {

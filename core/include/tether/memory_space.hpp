@@ -113,9 +113,6 @@ using PinnedSpace = PooledSpace<B, detail::MemoryKind::pinned, false>;
 template <Backend B = DefaultBackend>
 using SharedSpace = PooledSpace<B, detail::MemoryKind::managed, false>;
 
-template <Backend B, bool Pinned>
-using BasicMemorySpace = std::conditional_t<Pinned, PinnedSpace<B>, MemorySpace<B>>;
-
 }  // namespace tether
 
 // These specialise Kokkos for the class above.

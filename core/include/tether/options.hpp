@@ -28,12 +28,12 @@ struct PoolOptions {
   int device = default_device;
   /// The most that the pool takes from its upstream.
   std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
-  /// With this much dropped memory awaiting its work, an allocation waits instead of growing.
-  /// Only in a default pool does the default value give way to unrelated work.
-  std::size_t max_pending_bytes = std::size_t{256} << 20U;
+  /// The pool reserves at most twice its peak use plus this much, which is 256 MB if unset. If it
+  /// is set, the pool also never grows while this much dropped memory awaits its work.
+  std::optional<std::size_t> max_pending_bytes = {};
   /// Page-locked host memory, for PinnedSpace. Also set it for an upstream the host can write.
   bool pinned = false;
-  /// Unused memory above this goes back at the next collection. Unset: a quarter of the device.
+  /// Unused memory above this goes back at the next collection. Unset: 1/32 of the device.
   std::optional<std::size_t> max_cached_bytes = {};
   /// Give nothing back unasked, short of running out: MPI peers keep sent-from memory mapped.
   bool keep_slabs = false;

@@ -23,6 +23,8 @@ struct Stats : PoolStats {
   std::size_t peak_instances = 0;
   std::size_t peak_streams = 0;
   std::size_t peak_events = 0;
+  std::size_t resource_hits = 0;    ///< Calls of Instance::cached that found their resource.
+  std::size_t resource_misses = 0;  ///< Calls that had to make it.
 };
 
 /// Thread-safe. Makes no driver call, never throws, and works before Kokkos starts and after

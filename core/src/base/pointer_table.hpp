@@ -46,7 +46,7 @@ class PointerTable {
     return m_parts[(reinterpret_cast<std::uintptr_t>(data) * mixer >> 56U) % m_parts.size()];
   }
 
-  std::array<Part, tuning::pointer_table_parts> m_parts;
+  std::array<Part, tuning::unshared_threads> m_parts;
 };
 
 }  // namespace tether::detail

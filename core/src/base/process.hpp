@@ -20,6 +20,8 @@ struct Process {
   alignas(64) PeakCounter instances;
   PeakCounter streams, events;
   PeakCounter taken, pending, reserved;
+  alignas(64) std::atomic<std::size_t> resource_hits{0};
+  std::atomic<std::size_t> resource_misses{0};
   WaitLog waits;
 
   /// Set in a child that was forked while Kokkos or a driver was running.

@@ -14,7 +14,9 @@ constexpr std::array<std::string_view, 3> held_report_words{"silent", "print", "
 constexpr std::array<std::string_view, 2> mark_words{"auto", "thread"};
 constexpr std::array<std::string_view, 2> upstream_words{"plain", "driver"};
 
-/// Calls `visit(name, value)` for a size, and `visit(name, value, words)` for a choice.
+struct Count {};
+
+/// Calls `visit(name, value)` for a size, with a third argument for a choice or a count.
 template <class S, class Visit>
 void for_each_setting(S& settings, const Visit& visit) {
   visit("TETHER_HELD_REPORT", settings.held_report, held_report_words);
@@ -27,6 +29,8 @@ void for_each_setting(S& settings, const Visit& visit) {
   visit("TETHER_MAX_CACHED_BYTES", settings.max_cached_bytes);
   visit("TETHER_KEEP_SLABS", settings.keep_slabs, switch_words);
   visit("TETHER_UPSTREAM", settings.driver_upstream, upstream_words);
+  visit("TETHER_MAX_CACHED_RESOURCES", settings.max_cached_resources, Count{});
+  visit("TETHER_MAX_BORROWED_STREAMS", settings.max_borrowed_streams, Count{});
 }
 
 std::size_t parse(const char* name, const char* value, Words words) {
@@ -34,6 +38,14 @@ std::size_t parse(const char* name, const char* value, Words words) {
   std::string known;
   for (const std::string_view each : words) known.append(known.empty() ? "" : ", ").append(each);
   fail(name, "the value " + quote(value) + " is unknown. Use one of: " + known);
+}
+
+std::size_t parse(const char* name, const char* value, Count /*kind*/) {
+  const std::string text = tidy(value);
+  std::size_t count = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
+  if (count != 0 && *end == '\0') return count;
+  fail(name, "the value " + quote(value) + " is not a count. Write a whole number from 1 up");
 }
 
 Amount parse(const char* name, const char* value) {
@@ -52,6 +64,8 @@ void print(std::ostream& out, const std::optional<Amount>& amount) {
   }
 }
 
+void print(std::ostream& out, std::size_t count, Count /*kind*/) { out << count; }
+
 template <class Choice>
 void print(std::ostream& out, Choice choice, Words words) {
   out << words[static_cast<std::size_t>(choice)];
@@ -64,6 +78,9 @@ Settings Settings::from_environment() {
   for_each_setting(settings, []<class T>(const char* name, T& setting, auto... words) {
     if (const char* value = setting_text(name)) setting = T(parse(name, value, words...));
   });
+  if (settings.max_bytes && settings.max_bytes->value == 0) {
+    fail("TETHER_MAX_BYTES", "a limit of 0 would refuse every allocation. For no limit, unset it");
+  }
   return settings;
 }
 

@@ -25,6 +25,10 @@ struct Settings {
   bool keep_slabs = false;
   bool driver_upstream = false;
 
+  /// The resources that one stream caches, and the borrowed streams remembered without an instance.
+  std::size_t max_cached_resources = 64;
+  std::size_t max_borrowed_streams = 64;
+
   /// Throws Error for a value that it cannot read.
   static Settings from_environment();
   /// Tells the error handler of TETHER_ variables that mean nothing.

@@ -35,12 +35,13 @@ void Collector::collect_memory_with(const Step& step) {
   std::exception_ptr error;
   ObjectQueue held_back = run_locked(step, error);
   const std::lock_guard lock(m_mutex);
-  m_open.append(held_back);
+  m_finished.append(held_back);
   if (error) std::rethrow_exception(error);
 }
 
 void Collector::collect_memory(TakeMark when) {
-  collect_memory_with([&](ObjectQueue& out) { advance(when, nullptr, out); });
+  const CaptureGate::Section section(m_devices.gate);
+  if (section) collect_memory_with([&](ObjectQueue& out) { advance(when, nullptr, out); });
 }
 
 void Collector::collect(TakeMark when, StreamState* stream) {
@@ -50,7 +51,12 @@ void Collector::collect(TakeMark when, StreamState* stream) {
   for (int round = 0; round < tuning::collection_rounds; ++round) {
     std::exception_ptr error;
     const std::uint64_t drops = DropWatch::drops_by_this_thread();
-    ObjectQueue ready = run_locked([&](ObjectQueue& out) { advance(when, stream, out); }, error);
+    ObjectQueue ready = run_locked(
+        [&](ObjectQueue& out) {
+          out.append(m_finished);
+          advance(when, stream, out);
+        },
+        error);
     ++t_disposing;
     while (Object* object = ready.pop()) object->dispose();
     --t_disposing;
@@ -76,39 +82,32 @@ bool Collector::poll(StreamState* stream) {
     return t_disposing == 0 && m_unsorted.empty();
   }
   const bool has_captures = !m_devices.driver.traits().host_memory || !m_devices.marks.native();
-  has_captures ? collect_memory_with([&](ObjectQueue& out) { advance_only(stream, out); })
-               : collect_memory(TakeMark::if_any);
+  collect_memory_with([&](ObjectQueue& out) {
+    has_captures ? advance_only(stream, out) : advance(TakeMark::if_any, nullptr, out);
+  });
   const std::lock_guard lock(m_mutex);
   if (has_captures) return m_stream_waits.contains(stream);
   return !m_batches.empty() || !m_stream_waits.empty();
 }
 
-bool Collector::has_marks() {
+std::shared_ptr<const Mark> Collector::oldest_mark() {
   const std::lock_guard lock(m_mutex);
-  return !m_batches.empty();
-}
-
-Driver::Waiter Collector::waiter() {
-  const std::lock_guard lock(m_mutex);
-  return m_batches.empty() ? nullptr : m_batches.front().mark.waiter();
+  return m_batches.empty() ? nullptr : m_batches.front().mark;
 }
 
 bool Collector::finds_devices_idle() {
   const std::uint64_t epoch = next_epoch();
-  const auto finish_marks = [&] {
-    // A mark that is already late costs no further patience.
+  // Even an idle device takes a moment to finish a mark. One that is already late gets no more.
+  const auto finish_marks = [&](TakeMark when) {
+    collect_memory(when);
     const auto deadline = Clock::now() - stalled_for() + m_devices.marks.latency();
-    while (has_marks() && Clock::now() < deadline) {
+    while (oldest_mark() && Clock::now() < deadline) {
       std::this_thread::yield();
-      collect(TakeMark::if_full);
+      collect_memory(TakeMark::if_full);
     }
-    return !has_marks();
+    return !oldest_mark();
   };
-  collect(TakeMark::if_any);
-  if (finish_marks() && finished_epoch() < epoch) {
-    collect(TakeMark::always);
-    finish_marks();
-  }
+  if (finish_marks(TakeMark::if_any) && finished_epoch() < epoch) finish_marks(TakeMark::always);
   return finished_epoch() >= epoch;
 }
 
@@ -124,7 +123,7 @@ void Collector::advance(TakeMark when, StreamState* stream, ObjectQueue& ready) 
   Mark mark = m_devices.marks.take();
   // A later mark answers for an empty batch, so polling beside a long kernel piles up nothing.
   if (m_batches.size() > 1 && m_batches.back().objects.empty()) m_batches.pop_back();
-  m_batches.push_back({epoch, std::move(mark), std::move(m_open)});
+  m_batches.push_back({epoch, std::make_shared<Mark>(std::move(mark)), std::move(m_open)});
   if (m_batches.size() > 1) return;
   poll_marks(ready);  // on an idle device it is done at once
   if (!m_batches.empty()) m_last_progress = Clock::now();
@@ -171,7 +170,7 @@ void Collector::sort_front(StreamState& stream, ObjectQueue& ready) {
 /// Asking an idle device costs about as much as asking one of its streams.
 bool Collector::one_mark_finds_all_idle() {
   if (!m_devices.marks.native() || !m_batches.empty() || !m_stream_waits.empty()) return false;
-  int streams = 0;
+  std::size_t streams = 0;
   for (Object* object = m_unsorted.front(); object != nullptr;
        object = ObjectQueue::after(object)) {
     const StreamState* stream = object->dependency().stream;
@@ -179,7 +178,7 @@ bool Collector::one_mark_finds_all_idle() {
     if (object->kind() != Kind::stream_resources || stream->capturing()) return false;
     ++streams;
   }
-  return streams >= tuning::streams_worth_a_mark && m_devices.marks.take().done();
+  return streams >= tuning::streams_per_mark / 2 && m_devices.marks.take().done();
 }
 
 bool Collector::wants_mark(TakeMark when) const noexcept {
@@ -214,7 +213,7 @@ void Collector::poll_stream(StreamWaits::iterator waits, ObjectQueue& ready) {
 }
 
 void Collector::poll_marks(ObjectQueue& ready) {
-  while (!m_batches.empty() && m_batches.front().mark.done()) {
+  while (!m_batches.empty() && m_batches.front().mark->done()) {
     m_finished_epoch = m_batches.front().epoch;
     ready.append(m_batches.front().objects);
     m_batches.pop_front();
@@ -239,6 +238,7 @@ void Collector::close() noexcept {
   ObjectQueue retired = m_devices.dropped.close();
   retired.append(m_unsorted);
   retired.append(m_open);
+  retired.append(m_finished);
   lock.unlock();
   while (const Object* object = retired.pop()) delete object;
 }

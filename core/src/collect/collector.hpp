@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "base/tuning.hpp"
@@ -25,7 +26,9 @@ class Collector {
  public:
   explicit Collector(DeviceContext& devices) noexcept : m_devices(devices) {}
 
-  /// Counts dropped memory as so many of the blocks that fill a batch.
+  DeviceContext& devices() const noexcept { return m_devices; }
+
+  /// Counts dropped memory towards the next mark, in units of one small block.
   void add_weight(std::size_t blocks) noexcept {
     m_weight.fetch_add(blocks, std::memory_order_relaxed);
   }
@@ -42,17 +45,18 @@ class Collector {
   /// Does nothing while the capture gate is closed. After an error, every object is still queued.
   /// Below TakeMark::if_any it polls only `stream` and a few others.
   void collect(TakeMark when, StreamState* stream = nullptr);
-  /// Collects only plain memory, and so runs no user code. The caller keeps captures away.
+  /// The same for plain memory alone, so that no user code runs. Other finished objects stay
+  /// until the next collect().
   void collect_memory(TakeMark when);
   /// For calls whose own job can go on: errors go to the handler.
   void collect_quietly(TakeMark when, StreamState* stream = nullptr) noexcept;
   /// Collects for a caller who waits, on `stream` if known. Under a guard that is only memory, and
   /// only where no capture can be spoilt. Returns false if waiting longer cannot help.
   bool poll(StreamState* stream);
-  /// Collects, and says whether all work so far has finished.
+  /// Collects memory, and says whether all work so far has finished.
   bool finds_devices_idle();
-  /// For the oldest mark. Empty if there is none, or it can only be polled.
-  Driver::Waiter waiter();
+  /// Null if no mark is outstanding.
+  std::shared_ptr<const Mark> oldest_mark();
 
   /// For finalize: gives up all marks and events. The objects stay.
   void stop() noexcept;
@@ -62,7 +66,7 @@ class Collector {
  private:
   struct Batch {
     std::uint64_t epoch = 0;
-    Mark mark;
+    std::shared_ptr<const Mark> mark;
     ObjectQueue objects;
   };
   struct Recorded {
@@ -84,7 +88,6 @@ class Collector {
   void poll_streams(bool all, StreamState* stream, ObjectQueue& ready);
   void poll_stream(StreamWaits::iterator waits, ObjectQueue& ready);
   void poll_marks(ObjectQueue& ready);
-  bool has_marks();
 
   DeviceContext& m_devices;
 
@@ -96,7 +99,8 @@ class Collector {
 
   std::mutex m_mutex;
   ObjectQueue m_unsorted;
-  ObjectQueue m_open;
+  ObjectQueue m_open;      // awaiting the next mark
+  ObjectQueue m_finished;  // left by a collection of memory alone
   std::deque<Batch> m_batches;
   StreamWaits m_stream_waits;
   StreamState* m_last_polled = nullptr;

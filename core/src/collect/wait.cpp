@@ -10,30 +10,32 @@ namespace tether::detail {
 void Wait::pause() {
   if (!m_start) {
     m_start = Clock::now();
-    if (m_logs) m_logged.emplace(m_devices.process.waits, m_label);
+    if (m_label != nullptr) m_logged.emplace(m_collector.devices().process.waits, m_label);
   }
   const Clock::duration waited = Clock::now() - *m_start;
-  if (m_cause != nullptr && waited > tuning::report_wait_after) {
-    run_or_report("still waiting after " + std::to_string(tuning::report_wait_after.count()) + " s",
-                  [&] { fail(m_label, std::exchange(m_cause, nullptr)); });
+  if (waited > tuning::wait_timeout && !std::exchange(m_overdue, true) && m_cause != nullptr) {
+    run_or_report("still waiting after " + std::to_string(tuning::wait_timeout.count()) + " s",
+                  [&] { fail(m_label, m_cause); });
   }
-  const Driver::Waiter waiter = m_collector.waiter();
-  waiter ? waiter(Clock::now() + tuning::longest_host_sleep) : m_devices.driver.pause(waited);
+  const std::shared_ptr<const Mark> oldest = m_collector.oldest_mark();
+  m_collector.devices().driver.pause(oldest ? oldest->only_event() : nullptr, waited);
 }
 
-bool Wait::step(StreamState* stream) {
+bool Wait::poll(StreamState* stream) {
   if (std::exchange(m_polled, true)) pause();
   return m_collector.poll(stream);
 }
 
-bool Wait::all_work() {
+bool Wait::for_all_work(Patience patience) {
+  const CaptureGate& gate = m_collector.devices().gate;
   const std::uint64_t epoch = m_collector.next_epoch();
-  m_collector.collect(TakeMark::always);
+  m_collector.collect_memory(TakeMark::always);
   while (m_collector.finished_epoch() < epoch) {
     // A guard, or a stream that is capturing, may have kept the mark from being taken.
-    if (m_devices.gate.closed() || m_collector.next_epoch() == epoch) return false;
+    if (gate.closed() || m_collector.next_epoch() == epoch) return false;
+    if (patience == until_overdue && m_overdue) return false;
     pause();
-    m_collector.collect(TakeMark::if_none);
+    m_collector.collect_memory(TakeMark::if_none);
   }
   return true;
 }
@@ -41,7 +43,8 @@ bool Wait::all_work() {
 void Wait::drain() {
   DropWatch watch;
   do {
-    if (!all_work()) return;
+    m_collector.collect(TakeMark::if_any);
+    if (!for_all_work()) return;
     m_collector.collect(TakeMark::if_any);
   } while (watch.take());
 }

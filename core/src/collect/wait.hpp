@@ -1,43 +1,41 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "collect/collector.hpp"
 
 namespace tether::detail {
 
-/// One wait for dropped objects. It polls: no driver waits for the first of several events, and
-/// any one of them may be behind a kernel that never ends. On the host, a finished mark ends the
-/// pause early.
+/// The one way in which Tether waits for dropped objects. It polls, because no driver can wait for
+/// the first of several events, and any one of them may be behind a kernel that never ends.
 class Wait {
  public:
-  /// If the wait grows long, the error handler hears `cause`. Both must be literals.
-  Wait(DeviceContext& devices, Collector& collector, const char* label,
-       const char* cause = nullptr) noexcept
-      : m_devices(devices), m_collector(collector), m_label(label), m_cause(cause) {}
+  enum Patience : std::uint8_t { until_done, until_overdue };
 
-  /// For a caller that logs a longer wait itself.
-  Wait& as_part_of_logged_wait() noexcept {
-    m_logs = false;
-    return *this;
-  }
+  /// With a `label`, the wait is logged and shown to Kokkos Tools. With a `cause`, the error
+  /// handler hears of it once it is overdue. Both must be literals.
+  explicit Wait(Collector& collector, const char* label = nullptr,
+                const char* cause = nullptr) noexcept
+      : m_collector(collector), m_label(label), m_cause(cause) {}
 
-  /// Collects; from the second call on, after a pause. False if waiting longer cannot help.
-  bool step(StreamState* stream = nullptr);
-  /// Waits for all work submitted so far. False if a guard or finalize came between.
-  bool all_work();
-  /// The same, again while that drops more.
+  /// Collects, and from the second call on pauses first. False if waiting longer cannot help.
+  bool poll(StreamState* stream = nullptr);
+  /// Waits for all work submitted so far, and collects only memory, so it runs no user code.
+  /// False if it gave up, or if a capture or finalize came between.
+  bool for_all_work(Patience patience = until_done);
+  /// Waits for all work and collects everything, again and again while that drops more objects.
   void drain();
+  bool overdue() const noexcept { return m_overdue; }
 
  private:
   void pause();
 
-  DeviceContext& m_devices;
   Collector& m_collector;
   const char* m_label;
   const char* m_cause;
   bool m_polled = false;
-  bool m_logs = true;
+  bool m_overdue = false;
   std::optional<Clock::time_point> m_start;
   std::optional<WaitLog::Scope> m_logged;
 };

@@ -1,9 +1,5 @@
 #include "device/capture_gate.hpp"
 
-#include <thread>
-
-#include "base/tuning.hpp"
-
 namespace tether::detail {
 namespace {
 
@@ -28,22 +24,22 @@ CaptureGate::Section::~Section() {
   if (m_gate == nullptr) return;
   --t_sections;
   m_gate->m_state.fetch_sub(1);
+  if (m_gate->m_closing.load() != 0) m_gate->m_state.notify_all();
 }
 
 void CaptureGate::close() noexcept {
   ++m_closing;
   m_state -= t_sections;
+  m_state.notify_all();  // another thread may be closing too
   std::uint64_t state = m_state.load();
   while (state % one_guard != 0 ||
          !m_state.compare_exchange_strong(state, state + one_guard + t_sections)) {
-    pause();
+    if (state % one_guard != 0) m_state.wait(state);
     state = m_state.load();
   }
   --m_closing;
 }
 
 bool CaptureGate::in_section() noexcept { return t_sections != 0; }
-
-void CaptureGate::pause() noexcept { std::this_thread::sleep_for(tuning::sleep_interval); }
 
 }  // namespace tether::detail

@@ -31,8 +31,6 @@ class CaptureGate {
   bool closed() const noexcept { return m_state.load() >= one_guard; }
 
   static bool in_section() noexcept;
-  /// For a thread that polls the gate.
-  static void pause() noexcept;
 
  private:
   static constexpr std::uint64_t one_guard = std::uint64_t{1} << 32U;

@@ -1,6 +1,5 @@
 #include "device/driver.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <string>
@@ -17,13 +16,8 @@ std::atomic<bool> g_per_thread_default{false};
 
 }  // namespace
 
-void Driver::pause(std::chrono::nanoseconds waited) {
-  // On the host, spinning would take a core from the work that it waits for.
-  if (m_traits.host_memory || waited > tuning::spinning_time) {
-    return std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(
-        waited / 2, tuning::sleep_interval,
-        m_traits.host_memory ? tuning::longest_host_sleep : tuning::sleep_interval));
-  }
+void Driver::pause(void* /*event*/, std::chrono::nanoseconds waited) {
+  if (waited > tuning::spinning_time) return std::this_thread::sleep_for(tuning::poll_interval);
   const auto end = std::chrono::steady_clock::now() + tuning::poll_interval;
   while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <tether/detail/interfaces.hpp>
 #include <tether/error.hpp>
@@ -44,8 +43,8 @@ struct DriverTraits {
   /// memory makes that true.
   bool unified_memory = false;
   MemoryKind kind_for_views = MemoryKind::device;
-  bool work_holds_views = false;  ///< Queued kernels count as holders of their Views.
-  bool poisons = false;           ///< A memory checker wants to hear of free blocks.
+  bool paces = false;    ///< The three calls for pacing are in use.
+  bool poisons = false;  ///< A memory checker wants to hear of free blocks.
   /// How long an idle device may take to finish a native mark.
   std::chrono::microseconds mark_latency{0};
 };
@@ -96,10 +95,6 @@ class Driver : public Payload {
   virtual void record_mark(void* event) = 0;
   virtual bool event_done(void* event) = 0;
   virtual void synchronize_event(void* event) = 0;
-  /// Returns when its event is done, or at the deadline. It may outlive the event.
-  using Waiter = std::function<void(std::chrono::steady_clock::time_point)>;
-  /// Empty if the driver has no wait with a deadline.
-  virtual Waiter waiter(void* /*event*/) { return {}; }
   virtual double elapsed_seconds(void* from, void* to) = 0;
 
   virtual MemoryInfo memory_info() = 0;
@@ -130,8 +125,23 @@ class Driver : public Payload {
   /// The new object is bound to `stream` next, where its initialisation may be queued.
   virtual std::unique_ptr<SpaceObject> make_space(void* /*stream*/) { return nullptr; }
 
-  /// Lets work advance between two polls of a wait that has lasted `waited`.
-  virtual void pause(std::chrono::nanoseconds waited);
+  // Pacing lets a back end hold back a caller who is far ahead of its work, before any bound does.
+
+  /// How much of a default pool may be pending before a request for `size` bytes is held back.
+  virtual std::size_t run_ahead(std::size_t /*size*/, std::size_t /*instances*/) const noexcept {
+    return SIZE_MAX;
+  }
+  /// Whether to go on holding back a caller, when no mark has finished for the time `stalled`.
+  virtual bool worth_pacing(const Placement& /*caller*/, std::size_t /*pending*/,
+                            std::chrono::nanoseconds /*stalled*/) {
+    return false;
+  }
+  /// Hears of each View before it is allocated, and may wait for the stream.
+  virtual void pace_view(void* /*stream*/, std::size_t /*bytes*/) {}
+
+  /// Lets work advance between two polls of a wait that has lasted `waited`. It may return as soon
+  /// as `event` is done, which may be null.
+  virtual void pause(void* event, std::chrono::nanoseconds waited);
   /// Destroys what finished work has left behind. This may run user code.
   virtual void reap() {}
   /// Gives back the driver's own caches, and with `last` its threads.

@@ -3,11 +3,15 @@
 #include <utility>
 
 #include "base/late_errors.hpp"
+#include "base/tuning.hpp"
 
 namespace tether::detail {
 
 MarkThread::MarkThread(Driver& driver, CaptureGate& gate, int device)
-    : m_driver(driver), m_gate(gate), m_device(device), m_thread([this] { run(); }) {}
+    : m_driver(driver),
+      m_gate(gate),
+      m_device(device),
+      m_thread([this](const std::stop_token& stop) { run(stop); }) {}
 
 std::uint64_t MarkThread::request() {
   const std::lock_guard lock(m_mutex);
@@ -24,21 +28,15 @@ bool MarkThread::done(std::uint64_t ticket) {
 }
 
 void MarkThread::stop() noexcept {
-  {
-    const std::lock_guard lock(m_mutex);
-    m_stopping = true;
-    m_changed.notify_all();
-  }
-  if (m_thread.joinable()) m_thread.join();
+  m_thread = {};
   // No later poll would throw it.
   if (m_error) LateErrors::report("waiting for the device", std::exchange(m_error, nullptr));
 }
 
-void MarkThread::run() {
+void MarkThread::run(const std::stop_token& stop) {
   std::unique_lock lock(m_mutex);
-  while (true) {
-    m_changed.wait(lock, [&] { return m_stopping || (m_requested > m_completed && !m_error); });
-    if (m_stopping) return;
+  const auto has_work = [&] { return m_requested > m_completed && !m_error; };
+  while (m_changed.wait(lock, stop, has_work) && !stop.stop_requested()) {
     std::uint64_t reached = m_requested;
     std::exception_ptr error;
     lock.unlock();
@@ -48,7 +46,7 @@ void MarkThread::run() {
         m_driver.synchronize_device();
       } else {
         reached = 0;
-        CaptureGate::pause();
+        std::this_thread::sleep_for(tuning::poll_interval);
       }
     } catch (...) {
       reached = 0;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 
 #include "device/capture_gate.hpp"
@@ -26,18 +27,17 @@ class MarkThread {
   void stop() noexcept;
 
  private:
-  void run();
+  void run(const std::stop_token& stop);
 
   Driver& m_driver;
   CaptureGate& m_gate;
   int m_device;
   std::mutex m_mutex;
-  std::condition_variable m_changed;
+  std::condition_variable_any m_changed;
   std::uint64_t m_requested = 0;
   std::uint64_t m_completed = 0;
   std::exception_ptr m_error;
-  bool m_stopping = false;
-  std::thread m_thread;
+  std::jthread m_thread;
 };
 
 }  // namespace tether::detail

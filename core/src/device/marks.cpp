@@ -20,11 +20,6 @@ bool Mark::done() const {
   });
 }
 
-Driver::Waiter Mark::waiter() const {
-  if (m_parts.size() != 1 || m_parts[0].event == nullptr) return {};
-  return m_driver.waiter(m_parts[0].event);
-}
-
 Marks::Marks(Driver& driver, Events& events, CaptureGate& gate, bool force_threads)
     : m_driver(driver),
       m_events(events),

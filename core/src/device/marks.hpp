@@ -19,8 +19,8 @@ class Mark {
   ~Mark();
 
   bool done() const;
-  /// Empty if the mark can only be polled.
-  Driver::Waiter waiter() const;
+  /// The native event, if the mark consists of just one. Otherwise null.
+  void* only_event() const noexcept { return m_parts.size() == 1 ? m_parts[0].event : nullptr; }
 
  private:
   friend class Marks;

@@ -39,7 +39,7 @@ class StreamState : public Object {
   Dependency dependency() noexcept override { return m_finished ? Dependency{} : own_work(); }
   void retire() noexcept override {
     if (!owned()) return m_devices.driver.release_stream(m_native);
-    m_devices.streams.give(m_native, m_options, m_origin == Origin::created);
+    m_devices.streams.destroy(m_native, device());
   }
 
  private:

@@ -3,6 +3,8 @@
 #include <iterator>
 #include <utility>
 
+#include "instance/eviction.hpp"
+
 namespace tether::detail {
 
 BorrowedEntry* BorrowedStreams::enter(const StreamKey& key) {
@@ -29,7 +31,7 @@ void BorrowedStreams::leave(BorrowedEntry& entry) noexcept {
   const std::lock_guard lock(m_mutex);
   if (--entry.users != 0) return;
   m_idle.splice(m_idle.end(), m_used, entry.position);
-  keep_idle(tuning::idle_borrowed_streams);
+  keep_idle(m_max_idle);
 }
 
 void BorrowedStreams::forget_idle() noexcept {
@@ -39,8 +41,10 @@ void BorrowedStreams::forget_idle() noexcept {
 
 void BorrowedStreams::keep_idle(std::size_t count) noexcept {
   while (m_idle.size() > count) {
-    m_index.erase(m_idle.front().key);
-    m_idle.pop_front();
+    const std::size_t position = count == 0 ? 0 : choose_victim(m_idle.size() - 1);
+    const auto victim = std::next(m_idle.begin(), static_cast<std::ptrdiff_t>(position));
+    m_index.erase(victim->key);
+    m_idle.erase(victim);
   }
 }
 

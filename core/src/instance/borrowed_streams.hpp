@@ -30,6 +30,8 @@ struct BorrowedEntry {
 /// Remembers borrowed streams and foreign spaces, also while no instance uses them.
 class BorrowedStreams {
  public:
+  explicit BorrowedStreams(std::size_t max_idle) noexcept : m_max_idle(max_idle) {}
+
   /// Counts one more user of the entry, if there is one.
   BorrowedEntry* enter(const StreamKey& key);
   /// The same, with `stream` for an entry that is still missing.
@@ -45,6 +47,7 @@ class BorrowedStreams {
   BorrowedEntry& add_user(BorrowedEntry& entry) noexcept;
   void keep_idle(std::size_t count) noexcept;
 
+  std::size_t m_max_idle;
   std::mutex m_mutex;
   std::list<BorrowedEntry> m_used;
   std::list<BorrowedEntry> m_idle;  // oldest first

@@ -11,7 +11,7 @@
 namespace tether::detail {
 
 void InstanceState::fence() {
-  StreamState* const own = &stream();  // the wait may run a destructor that calls finalize
+  CachingStream* const own = &stream();  // the wait may run a destructor that calls finalize
   SyncCounts::note(native());
   if (own->capturing()) {
     fail("tether::Instance::fence",
@@ -23,8 +23,7 @@ void InstanceState::fence() {
     const DeviceScope scope(devices.driver, device());
     devices.driver.synchronize_stream(own->native());
   }
-  run_or_report("collecting dropped objects",
-                [&] { m_runtime.memory.collect(TakeMark::if_none, /*may_wait=*/true, own); });
+  if (usable()) m_runtime.memory.after_fence(own, /*may_run_user_code=*/true);
 }
 
 Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
@@ -126,6 +125,9 @@ Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where
   } else if (drops != DropWatch::drops_by_this_thread()) {
     memory.collector.collect_quietly(TakeMark::if_none, &stream());  // for the evicted one
   }
+  Process& process = m_runtime.devices.process;
+  (is_new ? process.resource_misses : process.resource_hits)
+      .fetch_add(1, std::memory_order_relaxed);
   if (is_new) memory.deferred.run_if_many();
   return std::move(resource);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "instance/eviction.hpp"
 #include "instance/instance_state.hpp"
 
 namespace tether::detail {
@@ -84,7 +85,10 @@ bool ResourceCache::insert(const Ref<Resource>& resource, std::uint64_t version)
   const std::lock_guard lock(m_mutex);
   if (m_insertions != version) return false;
   ++m_insertions;
-  if (m_entries.size() == tuning::resources_per_stream) m_entries.erase(m_entries.begin());
+  if (m_entries.size() >= resource->m_memory.settings.max_cached_resources) {
+    m_entries.erase(m_entries.begin() +
+                    static_cast<std::ptrdiff_t>(choose_victim(m_entries.size())));
+  }
   m_entries.push_back(resource);
   return true;
 }

@@ -45,7 +45,7 @@ class Resource final : public ResourceBase {
   std::thread::id m_maker = std::this_thread::get_id();
 };
 
-/// The resources of one stream, least recently used out first.
+/// The resources of one stream.
 class ResourceCache {
  public:
   /// The resource, and whether this call made it. A miss gives none if `may_make` is false.

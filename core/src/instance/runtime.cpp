@@ -43,15 +43,15 @@ Runtime::Runtime(Process& process, CaptureGate& gate, std::unique_ptr<Driver> dr
 
 void Runtime::collect_before_making(const char* call) {
   memory.collector.collect_quietly(TakeMark::if_none);
-  // Like the cap on pending bytes: a loop of short-lived instances must not outrun its work.
+  // A loop of short-lived instances must not outrun its work.
   const auto too_many = [&] {
     return devices.dropped_streams(true) > tuning::dropped_own_streams ||
            devices.dropped_streams(false) > tuning::dropped_borrowed_streams;
   };
   if (too_many()) {
-    Wait wait(devices, memory.collector, "Tether::wait_for_dropped_instances",
+    Wait wait(memory.collector, "Tether::wait_for_dropped_instances",
               "many dropped instances await work that has not ended. Keep instances for longer");
-    while (wait.step() && too_many()) {
+    while (wait.poll() && too_many()) {
     }
   }
   // A destructor that has just run may have called finalize.
@@ -72,7 +72,7 @@ Ref<StreamResources> Runtime::take_stream(StreamOptions options, const Where& wh
   if (options.threads == default_threads) options.threads = 1;
   // Seeing GPU work finished costs more than all the rest, so one mark answers for many streams.
   const bool in_batches = devices.marks.native() && !devices.driver.traits().host_memory;
-  if (!in_batches || m_created++ % tuning::spare_streams == 0) collect_before_making(call);
+  if (!in_batches || m_created++ % tuning::streams_per_mark == 0) collect_before_making(call);
   if (StreamResources* spare = spares.take(options)) return spare->reuse(where);
   void* native = memory.with_room([&] { return devices.streams.create(options); });
   return make_stream(native, options, Origin::created, where);
@@ -195,8 +195,8 @@ Ref<InstanceState> Runtime::make_for_resource(InstanceState& beside) {
 void Runtime::release_unused() {
   devices.outside_capture("tether::release_unused", [&] {
     const auto logged = devices.log_wait("Tether::release_unused");
-    Wait wait(devices, memory.collector, "");
-    wait.as_part_of_logged_wait().drain();
+    Wait wait(memory.collector);
+    wait.drain();
     DropWatch watch;
     do {
       const std::uint64_t drops = DropWatch::drops_by_this_thread();
@@ -212,7 +212,6 @@ void Runtime::release_unused() {
     memory.deferred.run();
     spaces.trim();
     devices.events.trim();
-    devices.streams.trim();
     m_driver->trim(false);
   });
 }

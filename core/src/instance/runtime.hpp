@@ -47,7 +47,7 @@ class Runtime final : public RuntimeBase {
 
   DeviceContext devices;
   MemoryContext memory;
-  BorrowedStreams borrowed;
+  BorrowedStreams borrowed{memory.settings.max_borrowed_streams};
   SpareStreams spares;
   SpaceCache spaces{memory};
   /// What finalize has made immortal, so that leak checkers can reach it.

@@ -80,9 +80,8 @@ Ref<BlockBase> Runtime::allocate_view(const ViewRequest& view) {
         ->take_ordered(*pool, request, call);
   }
   request.capturing = placed && devices.capturing(view.placement.stream, device);
-  Ref<Block> block = pool->allocate(request, call);
-  pool->count_view(*block);
-  return block;
+  if (m_driver->traits().paces) m_driver->pace_view(view.placement.stream, view.bytes);
+  return pool->allocate(request, call);
 }
 
 }  // namespace tether::detail

@@ -143,6 +143,7 @@ class GpuSpace final : public LentSpace<Space> {
   void wrapped_fence(const B::execution_space& space, const std::string& label) { \
     detail::SyncCounts::note(B::placement_of(space).stream);                      \
     kokkos_fence(space, label);                                                   \
+    detail::after_space_fence(&B::make_driver, B::instance_of(space));            \
   }
 
 /// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait for

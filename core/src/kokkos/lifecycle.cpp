@@ -56,6 +56,10 @@ struct Entry final : Silent {
   }
 };
 
+struct LastEntry final : Silent {
+  void on_fence(const std::string& /*label*/) override { after_global_fence(); }
+};
+
 /// Another copy of Tether replaces it with its own. Kokkos destroys it only after its finalize.
 struct Sentinel final : Silent {
   ~Sentinel() override { g_displaced = !finalized; }
@@ -87,6 +91,7 @@ void register_finalize(void (*finalize)()) {
   manager.register_space_factory(
       "000_Tether_" + std::to_string(reinterpret_cast<std::uintptr_t>(&g_finalize)),
       std::make_unique<Entry>());
+  manager.register_space_factory("999_Tether", std::make_unique<LastEntry>());
 }
 
 void set_global_fence(void (*fence)(bool)) noexcept { g_fence = fence; }

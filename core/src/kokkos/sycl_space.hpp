@@ -28,7 +28,7 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
     auto* const first = &internal().get_indirect_kernel_mem();
     auto* buffer = first;
     do {
-      buffer->reserve(tuning::sycl_functor_bytes);
+      buffer->reserve(4096);  // room for a kernel's arguments; CUDA allows as much
     } while ((buffer = &internal().get_indirect_kernel_mem()) != first);
   }
   /// A copy of someone else's.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "memory/block.hpp"
+#include "memory/policy.hpp"
 
 namespace tether::detail {
 namespace {
@@ -58,7 +59,6 @@ Block* Arena::cut(Segment* segment, std::size_t size) {
     m_free.insert(rest);
   }
   set_used(*segment->slab, segment->slab->used + size);
-  segment->slab->last_block_size = size;
   return segment->block = m_make_block(*segment);
 }
 
@@ -67,22 +67,18 @@ Block* Arena::take_small(std::size_t size) {
   return cut(best_fit(Place::in_shared_slab, size), size);
 }
 
-Block* Arena::take_slab(std::size_t size, std::size_t exact, std::size_t largest,
-                        std::size_t budget) {
+Block* Arena::take_slab(std::size_t size, std::size_t largest, std::size_t budget) {
   const std::lock_guard lock(m_mutex);
   Segment* fit = best_fit(Place::whole_large_slab, size);
   if (fit == nullptr || fit->size > largest) return nullptr;
-  return fit->size <= exact || m_slack + (fit->size - size) <= budget ? cut(fit, size) : nullptr;
+  const bool affordable = fit->size <= exact_slab(size) || m_slack + (fit->size - size) <= budget;
+  return affordable ? cut(fit, size) : nullptr;
 }
 
-Block* Arena::take_anywhere(std::size_t size, std::size_t budget) {
+Block* Arena::take_anywhere(std::size_t size) {
   const std::lock_guard lock(m_mutex);
   for (const Place place : {Place::in_shared_slab, Place::in_large_slab, Place::whole_large_slab}) {
-    Segment* fit = best_fit(place, size);
-    if (fit != nullptr &&
-        (place != Place::whole_large_slab || m_slack + (fit->size - size) <= budget)) {
-      return cut(fit, size);
-    }
+    if (Segment* fit = best_fit(place, size)) return cut(fit, size);
   }
   return nullptr;
 }

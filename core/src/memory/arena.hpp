@@ -22,7 +22,6 @@ struct Slab {
   /// Made for many small blocks, and not for one large one.
   bool shared = false;
   std::size_t used = 0;
-  std::size_t last_block_size = 0;
   Segment* first = nullptr;
 };
 
@@ -47,11 +46,10 @@ class Arena {
   ~Arena() { close(); }
 
   Block* take_small(std::size_t size);
-  /// An empty large slab of at most `largest`. Above `exact`, slack() must stay within `budget`.
-  Block* take_slab(std::size_t size, std::size_t exact, std::size_t largest, std::size_t budget);
-  /// Any free range, although the block may then keep a far larger slab from going back. It cuts
-  /// an empty large slab only if slack() stays within `budget`.
-  Block* take_anywhere(std::size_t size, std::size_t budget = SIZE_MAX);
+  /// An empty large slab of at most `largest` bytes, if slack() then stays within `budget`.
+  Block* take_slab(std::size_t size, std::size_t largest, std::size_t budget);
+  /// Any free range. This is a last resort: the block may keep a far larger slab from going back.
+  Block* take_anywhere(std::size_t size);
   /// Adds a slab, and takes `size` bytes from its start.
   Block* add(const Slab& slab, std::size_t size);
   /// Deletes the block, and frees its segment.

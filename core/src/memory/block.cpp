@@ -1,6 +1,6 @@
 #include "memory/block.hpp"
 
-#include <algorithm>
+#include <mutex>
 #include <tether/detail/tools.hpp>
 #include <utility>
 
@@ -9,10 +9,11 @@
 
 namespace tether::detail {
 
-struct Block::Attachment {
-  std::unique_ptr<Payload> object;
-  Attachment* next = nullptr;
-};
+namespace {
+
+std::mutex g_attachments_mutex;  // attaching is rare, so all blocks share one lock
+
+}  // namespace
 
 Block::Block(PoolState& pool, Segment& segment) noexcept
     : BlockBase(pool.context().devices, Kind::block, pool.device(), {}),
@@ -22,8 +23,6 @@ Block::Block(PoolState& pool, Segment& segment) noexcept
   m_data = segment.data;
   disown();
 }
-
-Block::~Block() { take_attachments(); }
 
 Ref<Block> Block::open(std::size_t asked, CachingStream* stream, const Where& where) noexcept {
   m_asked = asked;
@@ -55,20 +54,16 @@ std::string Block::holder() {
 }
 
 void Block::attach(std::unique_ptr<Payload> object) {
-  auto* added = new Attachment{std::move(object), m_attached.load()};
-  while (!m_attached.compare_exchange_weak(added->next, added)) {
-  }
+  const std::lock_guard lock(g_attachments_mutex);
+  m_attached.push_back(std::move(object));
+  m_has_attachments = true;
 }
 
 std::vector<std::unique_ptr<Payload>> Block::take_attachments() noexcept {
-  std::vector<std::unique_ptr<Payload>> objects;
-  if (!has_attachments()) return objects;
-  for (Attachment* next = m_attached.exchange(nullptr); next != nullptr;) {
-    objects.push_back(std::move(next->object));
-    delete std::exchange(next, next->next);
-  }
-  std::ranges::reverse(objects);
-  return objects;
+  if (!has_attachments()) return {};
+  const std::lock_guard lock(g_attachments_mutex);
+  m_has_attachments = false;
+  return std::exchange(m_attached, {});
 }
 
 void Block::dropped() noexcept {

@@ -24,7 +24,6 @@ inline constexpr const char* workspace_label = "Tether::workspace";
 class alignas(64) Block final : public BlockBase {
  public:
   Block(PoolState& pool, Segment& segment) noexcept;
-  ~Block() override;
 
   PoolState& pool() const noexcept { return m_pool; }
   Segment& segment() const noexcept { return m_segment; }
@@ -59,9 +58,7 @@ class alignas(64) Block final : public BlockBase {
   friend class PoolState;
   friend class ThreadCaches;
 
-  struct Attachment;
-
-  bool has_attachments() const noexcept { return m_attached.load() != nullptr; }
+  bool has_attachments() const noexcept { return m_has_attachments.load(); }
   bool may_be_handed_on() const noexcept {
     return SyncCounts::of(usage.stream()->native()) != m_syncs_at_open;
   }
@@ -73,7 +70,8 @@ class alignas(64) Block final : public BlockBase {
   Segment& m_segment;
   std::size_t m_size;
   Ref<PoolBase> m_lease;  // keeps the pool, except in a thread's cache
-  std::atomic<Attachment*> m_attached{nullptr};
+  std::vector<std::unique_ptr<Payload>> m_attached;
+  std::atomic<bool> m_has_attachments{false};
   std::uint64_t m_epoch = 0;       // the first mark that covers a cached block's work
   std::uint32_t m_generation = 0;  // of its stream's cache
   std::uint32_t m_syncs_at_open = 0;

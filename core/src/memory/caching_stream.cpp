@@ -8,6 +8,10 @@
 namespace tether::detail {
 namespace {
 
+bool is_of(const Block& block, const PoolState* pool) noexcept {
+  return pool == nullptr || &block.pool() == pool;
+}
+
 bool fits(const Block& block, const PoolState& pool, std::size_t size) noexcept {
   return &block.pool() == &pool && block.size() >= size &&
          block.size() - size <= size / tuning::rounding_divisor;
@@ -102,16 +106,24 @@ void CachingStream::release_if_idle() {
   const LateErrors late;
   const std::lock_guard lock(m_mutex);
   read_dropped();
-  if (!m_blocks.empty() && idle()) release_up_to(UINT64_MAX);
+  if (!m_blocks.empty() && !capturing() && idle()) release_up_to(UINT64_MAX);
 }
 
-void CachingStream::evict(std::size_t size, std::size_t allowed) noexcept {
+/// Earlier blocks are the price of running ahead of the device, which the bound is there to limit.
+const Block* CachingStream::block_in_use(const PoolState* pool) const noexcept {
+  const Block* largest = nullptr;
+  for (const Block* block : m_blocks) {
+    if (is_of(*block, pool) && (largest == nullptr || block->size() > largest->size()))
+      largest = block;
+  }
+  return instances.load() != 0 ? largest : nullptr;
+}
+
+void CachingStream::evict(const PoolState* pool, bool keep_in_use) noexcept {
   const std::lock_guard lock(m_mutex);
   read_dropped();
-  const auto below = [&](const Block& block) { return block.size() < size; };
-  std::size_t total = 0;
-  for (const Block* block : m_blocks) total += below(*block) ? block->size() : 0;
-  if (total > allowed) evict_if(below);
+  const Block* kept = keep_in_use ? block_in_use(pool) : nullptr;
+  evict_if([&](const Block& block) { return is_of(block, pool) && &block != kept; });
 }
 
 void CachingStream::abandon() noexcept {
@@ -120,14 +132,13 @@ void CachingStream::abandon() noexcept {
   evict();  // what other threads dropped meanwhile
 }
 
-std::size_t CachingStream::bytes(const PoolState* pool) noexcept {
+CachedBytes CachingStream::bytes(const PoolState* pool) noexcept {
   const std::lock_guard lock(m_mutex);
   read_dropped();
-  std::size_t total = 0;
-  for (const Block* block : m_blocks) {
-    if (pool == nullptr || &block->pool() == pool) total += block->size();
-  }
-  return total;
+  CachedBytes cached;
+  for (const Block* block : m_blocks) cached.all += is_of(*block, pool) ? block->size() : 0;
+  if (const Block* block = block_in_use(pool)) cached.in_use = block->size();
+  return cached;
 }
 
 void CachingStream::retire() noexcept {

@@ -10,6 +10,13 @@
 
 namespace tether::detail {
 
+/// What streams cache of one pool.
+struct CachedBytes {
+  std::size_t all = 0;
+  /// The part that counts as use: the largest block of each busy stream that has an instance.
+  std::size_t in_use = 0;
+};
+
 /// A stream with the blocks that only it has used. Their work may be in flight, so only this
 /// stream may take them, until a mark shows that it has finished.
 class alignas(64) CachingStream final : public StreamState {
@@ -38,17 +45,18 @@ class alignas(64) CachingStream final : public StreamState {
   void release_finished(std::uint64_t epoch = UINT64_MAX) noexcept;
   /// Returns them all, if the stream has no work. It touches the stream.
   void release_if_idle();
-  /// Queues for collection the blocks below `size`, if together they exceed `allowed`.
-  void evict(std::size_t size = SIZE_MAX, std::size_t allowed = 0) noexcept;
+  /// Queues for collection the blocks of one pool, or with null of all.
+  void evict(const PoolState* pool = nullptr, bool keep_in_use = false) noexcept;
   /// Queues every block, and starts a new generation.
   void abandon() noexcept;
   /// The bytes of one pool, or with null of all.
-  std::size_t bytes(const PoolState* pool) noexcept;
+  CachedBytes bytes(const PoolState* pool) noexcept;
 
   void retire() noexcept override;
 
  private:
   void read_dropped() noexcept;
+  const Block* block_in_use(const PoolState* pool) const noexcept;
   template <class Predicate>
   void evict_if(const Predicate& predicate) noexcept;
   void release_up_to(std::uint64_t epoch) noexcept;

@@ -20,26 +20,52 @@ std::vector<Ref<PoolState>> MemoryContext::pools() {
   return devices.live.held<PoolState>(Kind::pool);
 }
 
-void MemoryContext::collect(TakeMark when, bool may_wait, StreamState* stream) {
-  collector.collect(when, stream);
-  if (deferred.empty() && !m_watching) return;
+void MemoryContext::collect() {
+  collector.collect(TakeMark::if_any);
+  run_deferred();
+  if (m_watching) release_idle_caches();
+  return_excess({});
+}
+
+void MemoryContext::after_fence(CachingStream* stream, bool may_run_user_code) noexcept {
   const CaptureGate::Section section(devices.gate);
   if (!section) return;
-  // Each may have held the next.
-  for (int round = 0; round < tuning::collection_rounds; ++round) {
+  run_or_report("collecting dropped objects", [&] {
+    // This is the only time at which a borrowed stream is known to be alive, and can be asked.
+    if (stream != nullptr && (m_watching || !stream->owned())) stream->release_if_idle();
+    if (stream == nullptr && m_watching) release_idle_caches();
+    if (may_run_user_code) {
+      collector.collect(TakeMark::if_none, stream);
+      run_deferred();
+    } else {
+      collector.collect_memory(TakeMark::if_any);
+    }
+    // A mark may need a moment to finish, and until it has, its memory does not count as excess.
+    if (m_watching && std::ranges::any_of(pools(), &PoolState::has_excess_pending))
+      collector.finds_devices_idle();
+  });
+  return_excess({.may_wait = true, .may_run_user_code = may_run_user_code});
+}
+
+void MemoryContext::run_deferred() {
+  if (deferred.empty()) return;
+  const CaptureGate::Section section(devices.gate);
+  // Each object may have been the last holder of another.
+  for (int round = 0; section && round < tuning::collection_rounds; ++round) {
     if (deferred.empty() || !collector.finds_devices_idle()) break;
     deferred.run();
     collector.collect(TakeMark::if_any);
   }
-  return_excess(may_wait);
 }
 
-void MemoryContext::return_excess(bool may_wait) noexcept {
+void MemoryContext::return_excess(Permission permission) noexcept {
   if (!m_watching) return;
   const CaptureGate::Section section(devices.gate);
   if (!section || !m_watching.exchange(false)) return;
   for (const Ref<PoolState>& pool : pools()) {
-    run_or_report("returning unused memory", [&] { pool->return_excess(may_wait); });
+    if (permission.may_run_user_code || !pool->has_users_upstream()) {
+      run_or_report("returning unused memory", [&] { pool->return_excess(permission.may_wait); });
+    }
     if (pool->may_cache_too_much()) m_watching = true;
   }
 }
@@ -54,39 +80,56 @@ void MemoryContext::release_for_others() noexcept try {
   std::erase_if(spare, [](const Ref<PoolState>& pool) { return !pool->can_spare_memory(); });
   if (!section || spare.empty()) return;
   evict_from_streams();
-  const std::uint64_t epoch = collector.next_epoch();
-  collector.collect_memory(TakeMark::always);
-  while (collector.finished_epoch() < epoch && collector.next_epoch() > epoch) {
-    devices.driver.pause({});
-    collector.collect_memory(TakeMark::if_any);
-  }
+  Wait(collector).for_all_work();
   for (const Ref<PoolState>& pool : spare) pool->trim();
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   // The device has a fault, which the other allocator is about to report.
 }
 
 template <class F>
-void MemoryContext::for_each_stream(const F& visit) noexcept {
+void MemoryContext::for_each_stream(const F& visit) {
   devices.live.for_each<CachingStream>(Kind::stream, visit);
 }
 
 std::size_t MemoryContext::bytes_cached_by_streams(const PoolState* pool) noexcept {
   std::size_t bytes = 0;
-  for_each_stream([&](CachingStream& stream) { bytes += stream.bytes(pool); });
+  for_each_stream([&](CachingStream& stream) { bytes += stream.bytes(pool).all; });
   return bytes;
 }
 
-void MemoryContext::abandon_unused_streams(const PoolState& pool, std::size_t allowed) noexcept {
-  std::size_t bytes = 0;
-  for_each_stream([&](CachingStream& stream) {
-    if (stream.instances.load() != 0) return;
-    bytes += stream.bytes(&pool);
-    if (bytes > allowed) stream.abandon();
-  });
+void MemoryContext::release_idle_caches() {
+  const CaptureGate::Section section(devices.gate);
+  if (!section) return;
+  bool needs_mark = false;
+  {
+    const LateErrors late;
+    for_each_stream([&](CachingStream& stream) {
+      if (stream.owned()) return stream.release_if_idle();
+      needs_mark = needs_mark || stream.bytes(nullptr).all != 0;
+    });
+  }
+  // A borrowed stream may have been destroyed, so only a mark can answer for it.
+  if (!needs_mark) return;
+  collector.finds_devices_idle();
+  release_finished();
 }
 
-void MemoryContext::evict_from_streams() noexcept {
-  for_each_stream([](CachingStream& stream) { stream.evict(); });
+CachedBytes MemoryContext::release_idle_caches(const PoolState& pool, CachingStream* requester) {
+  if (requester != nullptr) requester->release_if_idle();
+  release_idle_caches();
+  CachedBytes total;
+  for_each_stream([&](CachingStream& stream) {
+    const CachedBytes cached = stream.bytes(&pool);
+    total.all += cached.all;
+    if (&stream != requester) total.in_use += cached.in_use;
+  });
+  return total;
+}
+
+void MemoryContext::evict_from_streams(const PoolState* pool, bool keep_in_use,
+                                       const CachingStream* requester) noexcept {
+  for_each_stream(
+      [&](CachingStream& stream) { stream.evict(pool, keep_in_use && &stream != requester); });
 }
 
 void MemoryContext::release_finished() noexcept {
@@ -96,13 +139,7 @@ void MemoryContext::release_finished() noexcept {
 
 void MemoryContext::release_after_work(Wait& wait) {
   // Counting them makes full caches overflow into pending, which the wait then covers too.
-  if (bytes_cached_by_streams(nullptr) != 0) wait.all_work();
-  release_finished();
-}
-
-void MemoryContext::reclaim_from_streams(const PoolState* pool) {
-  if (bytes_cached_by_streams(pool) == 0) return;
-  collector.finds_devices_idle();
+  if (bytes_cached_by_streams(nullptr) != 0) wait.for_all_work();
   release_finished();
 }
 

@@ -9,10 +9,16 @@
 #include "base/settings.hpp"
 #include "collect/deferred_frees.hpp"
 #include "collect/wait.hpp"
-#include "memory/block.hpp"
+#include "memory/caching_stream.hpp"
 #include "memory/default_pools.hpp"
 
 namespace tether::detail {
+
+/// What a call that returns unused memory is allowed to do.
+struct Permission {
+  bool may_wait = false;
+  bool may_run_user_code = true;
+};
 
 /// The pools of one back end, and what they share.
 class MemoryContext {
@@ -23,9 +29,14 @@ class MemoryContext {
 
   std::vector<Ref<PoolState>> pools();
 
-  /// Collects, and also frees what is due. Unless it `may_wait`, only if the device is idle.
-  void collect(TakeMark when, bool may_wait, StreamState* stream = nullptr);
-  void return_excess(bool may_wait) noexcept;
+  /// Collects, and frees what is due if the devices are idle.
+  void collect();
+  /// The same after a fence, which may wait to return memory. `stream` is null if it is not known.
+  void after_fence(CachingStream* stream, bool may_run_user_code) noexcept;
+  /// Makes each pool return what it caches above max_cached_bytes.
+  void return_excess(Permission permission) noexcept;
+  /// Whether after_fence() has enough to do to be worth its cost inside one of Kokkos's calls.
+  bool has_much_to_collect() const noexcept { return m_watching || collector.batch_full(); }
   /// Says that some pool is large enough to cache too much.
   void watch_for_excess() noexcept { m_watching = true; }
 
@@ -49,15 +60,16 @@ class MemoryContext {
   // The streams' caches.
 
   std::size_t bytes_cached_by_streams(const PoolState* pool) noexcept;
-  /// Makes pending what the streams without an instance cache beyond `allowed` bytes.
-  void abandon_unused_streams(const PoolState& pool, std::size_t allowed) noexcept;
-  void evict_from_streams() noexcept;
+  /// Returns to their pools the blocks of idle streams, and counts what is left of `pool`. The
+  /// blocks of the `requester` are not use: it is asking because they do not fit.
+  CachedBytes release_idle_caches(const PoolState& pool, CachingStream* requester);
+  /// Makes cached blocks pending: those of one pool, or with null of all.
+  void evict_from_streams(const PoolState* pool = nullptr, bool keep_in_use = false,
+                          const CachingStream* requester = nullptr) noexcept;
   /// Returns to their pools the blocks whose work is known to have finished.
   void release_finished() noexcept;
   /// The same, for all that they cache now.
   void release_after_work(Wait& wait);
-  /// The same, after a new mark if streams cache anything of `pool`.
-  void reclaim_from_streams(const PoolState* pool);
 
   DeviceContext& devices;
   const Settings settings;
@@ -69,7 +81,9 @@ class MemoryContext {
 
  private:
   template <class F>
-  void for_each_stream(const F& visit) noexcept;
+  void for_each_stream(const F& visit);
+  void release_idle_caches();
+  void run_deferred();
 
   std::function<void()> m_release_unused;
   std::atomic<bool> m_watching{false};

@@ -31,7 +31,6 @@ Ref<PoolState> DefaultPools::make(int device, MemoryKind kind) {
     source.native_pool = source.owner->native();
   }
   auto pool = devices.make<PoolState>(m_context, options, std::move(source), Where{});
-  if (settings.max_pending_bytes) pool->make_cap_hard();
   pool->set_role(PoolState::Role::is_default);
   return pool;
 }

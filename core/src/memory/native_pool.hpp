@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/tuning.hpp"
+#include "base/setting_values.hpp"
 #include "device/context.hpp"
 
 namespace tether::detail {
@@ -10,7 +10,7 @@ class NativePoolState final : public NativePoolBase {
  public:
   NativePoolState(DeviceContext& devices, int device, const Where& where)
       : NativePoolBase(devices, Kind::native_pool, device, where), m_driver(devices.driver) {
-    const std::size_t cached = devices.capacity(device) / tuning::device_share_divisor;
+    const std::size_t cached = default_max_cached.bytes(devices.capacity(device));
     const DeviceScope scope(m_driver, device);
     m_native = m_driver.create_pool(cached);
   }

@@ -1,9 +1,7 @@
-// Finds the memory for a request, from the cheapest place to the dearest.
+// Finds the memory for a request: in a cache, in a free slab, or by the steps of policy.hpp.
 
 #include <algorithm>
-#include <bit>
-#include <thread>
-#include <utility>
+#include <optional>
 
 #include "collect/wait.hpp"
 #include "memory/caching_stream.hpp"
@@ -11,26 +9,226 @@
 
 namespace tether::detail {
 
+/// One request that no free block fits.
+class PoolState::Search {
+ public:
+  Search(PoolState& pool, const Request& request, std::size_t size) noexcept
+      : m_pool(pool), m_request(request), m_size(size) {}
+
+  /// Throws OutOfMemory.
+  Block* run();
+
+ private:
+  void count();
+  void count_stream_caches();
+  Block* perform(PoolStep step);
+  Block* grow();
+  void return_slabs();
+  [[noreturn]] void refuse();
+  bool full() const noexcept { return out_of_room(m_pool.m_limits, m_counts); }
+
+  PoolState& m_pool;
+  MemoryContext& m_context = m_pool.m_context;
+  const Request& m_request;
+  std::size_t m_size;
+  PoolCounts m_counts;
+  bool m_may_wait = !m_request.capturing;
+  bool m_counted_caches = false;
+  std::uint64_t m_first_epoch = m_context.collector.next_epoch();
+  std::optional<Turn> m_turn;
+  Wait m_wait{m_context.collector, "Tether::wait_at_cap",
+              "the pool is at its bound or full, and its dropped memory awaits work that has not "
+              "ended. Take temporaries from OrderedSpace, or raise max_pending_bytes"};
+};
+
+Block* PoolState::Search::run() {
+  while (true) {
+    // Read first: whatever is no longer pending by now, take_free() will find.
+    m_counts.pending = m_may_wait ? m_pool.m_pending.now() : 0;
+    if (Block* block = m_pool.take_free(m_size)) return block;
+    const std::size_t taken = m_pool.m_taken.now();
+    count();
+    if (m_pool.m_taken.now() < taken) {  // streams may have given blocks back
+      if (Block* block = m_pool.take_free(m_size)) return block;
+    }
+    const PoolStep step = next_step(m_pool.m_limits, m_counts);
+
+    // Other threads must not take what this one waits for, or change the counts behind a last
+    // resort.
+    const bool overtaken = m_context.collector.finished_epoch() >= m_first_epoch;
+    const bool needs_turn =
+        full() || step >= PoolStep::exceed_bound || (step != PoolStep::grow && overtaken);
+    if (needs_turn && !m_turn) {
+      m_turn.emplace(m_pool.m_turns);
+      continue;
+    }
+    if (step != PoolStep::grow && m_pool.m_caching && m_size > tuning::largest_small_block) {
+      if (Block* block = m_pool.m_arena.take_slab(m_size, SIZE_MAX, m_pool.max_slack()))
+        return block;
+    }
+    if (Block* block = perform(step)) return block;
+  }
+}
+
+void PoolState::Search::count() {
+  const PoolLimits& limits = m_pool.m_limits;
+  Arena& arena = m_pool.m_arena;
+  m_counts.reserved = m_pool.m_upstream->claimed();
+  m_counts.slab = m_size;
+  if (m_pool.m_caching && !m_counts.upstream_refused) {
+    const std::size_t spare_slack = std::max(m_pool.max_slack(), arena.slack()) - arena.slack();
+    const std::size_t room = (limits.max_bytes - m_counts.reserved) / block_alignment;
+    const std::size_t unused = m_counts.pending + arena.bytes_in_empty_slabs();
+    m_counts.slab =
+        std::clamp(room * block_alignment, m_size, new_slab(m_size, unused, spare_slack));
+  }
+  m_counts.timed_out = m_counts.timed_out || m_wait.overdue();
+  m_counts.peak_use = m_pool.m_peak_use;
+  m_counts.evictable = 0;
+  // Visiting every stream is the one costly count, so it is made only when it can matter.
+  const bool at_bound =
+      m_counts.reserved + m_counts.slab > reserve_bound(limits, m_counts.peak_use);
+  if ((at_bound || full()) && (!m_counted_caches || m_counts.pending == 0)) count_stream_caches();
+  const bool may_free = !m_request.capturing && !m_context.devices.guarded();
+  m_counts.empty = may_free ? arena.bytes_in_empty_slabs() : 0;
+}
+
+void PoolState::Search::count_stream_caches() {
+  m_counted_caches = true;
+  CachedBytes cached;
+  if (m_request.capturing) {
+    cached.all = m_context.bytes_cached_by_streams(&m_pool);
+  } else if (m_pool.m_taken.now() != 0) {
+    cached = m_context.release_idle_caches(m_pool, m_request.stream);
+  }
+  if (m_may_wait) {
+    m_counts.evictable = full() ? cached.all : cached.all - cached.in_use;
+    m_counts.pending = std::max(m_counts.pending, m_pool.m_pending.now());
+  }
+  const std::size_t held = std::max(m_pool.m_taken.now(), cached.all) - cached.all + cached.in_use;
+  // A reused block may be a little larger than what was asked for, and that part is not use.
+  raise_to(m_pool.m_peak_use, held - (held / tuning::rounding_divisor) + m_size);
+  m_counts.peak_use = m_pool.m_peak_use;
+}
+
+Block* PoolState::Search::perform(PoolStep step) {
+  switch (step) {
+    case PoolStep::grow: return grow();
+    case PoolStep::wait: m_may_wait = m_wait.poll(m_request.stream); break;
+    case PoolStep::evict:
+      m_context.evict_from_streams(&m_pool, /*keep_in_use=*/!full(), m_request.stream);
+      break;
+    case PoolStep::return_slabs: return_slabs(); break;
+    case PoolStep::exceed_bound:
+      if (m_counts.timed_out) {
+        // The bound doubles, so that a loop beside endless work does not wait at every step.
+        raise_to(m_pool.m_peak_use, m_counts.reserved + m_counts.slab);
+      } else if (Block* block = m_pool.m_arena.take_anywhere(m_size)) {
+        return block;
+      }
+      return grow();
+    case PoolStep::release_everything:
+      if (!m_request.capturing) m_context.make_room();
+      m_counts.released_everything = true;
+      m_counts.upstream_refused = false;
+      break;
+    case PoolStep::fail:
+      if (Block* block = m_pool.m_arena.take_anywhere(m_size)) return block;
+      refuse();
+  }
+  return nullptr;
+}
+
+/// Returns null if the upstream refuses, or if another thread has changed the pool's size.
+Block* PoolState::Search::grow() {
+  Upstream& upstream = *m_pool.m_upstream;
+  m_pool.require_usable();
+  if (upstream.is_users() && (m_request.capturing || m_context.devices.guarded())) {
+    if (Block* block = m_pool.m_arena.take_anywhere(m_size)) return block;
+    fail("tether::Pool",
+         "your upstream function might spoil the graph capture, so the pool cannot grow. Allocate "
+         "and drop that much before the capture, and call collect()");
+  }
+  std::size_t bytes = m_counts.slab;
+  if (!upstream.claim(m_counts.reserved, bytes)) return nullptr;
+  void* data = upstream.allocate_claimed(bytes);
+  if (data == nullptr && bytes > m_size) {
+    if (!upstream.claim(m_counts.reserved, bytes = m_size)) return nullptr;
+    data = upstream.allocate_claimed(bytes);
+  }
+  m_counts.upstream_refused = data == nullptr;
+  if (data == nullptr) return nullptr;
+  if (m_pool.m_poisons) m_context.devices.driver.poison(data, bytes, true);
+  if (m_pool.may_cache_too_much()) m_context.watch_for_excess();
+  const bool shared = m_size <= tuning::largest_small_block;
+  return m_pool.m_arena.add({static_cast<std::byte*>(data), bytes, shared}, m_size);
+}
+
+void PoolState::Search::return_slabs() {
+  DeviceContext& devices = m_context.devices;
+  const CaptureGate::Section section(devices.gate);
+  // Finalize closes the gate too, and its hooks may run out of memory.
+  if (!section && devices.process.collecting) return;
+  if (m_pool.m_limits.frees_wait) {
+    // A driver that waits in a free blocks other threads' launches, and cannot say why.
+    Wait wait(m_context.collector, "Tether::return_slabs",
+              "returning plain memory waits for the whole device, and some work has not ended. Use "
+              "keep_slabs, or a driver pool as the upstream");
+    if (!wait.for_all_work(full() ? Wait::until_done : Wait::until_overdue) && wait.overdue()) {
+      m_counts.timed_out = true;
+      return;
+    }
+  }
+  m_pool.require_usable();
+  m_pool.return_empty_slabs();
+  m_counts.upstream_refused = false;
+}
+
+void PoolState::Search::refuse() {
+  if (m_request.capturing) {
+    m_pool.refuse(
+        m_request,
+        "Tether cannot wait or trim during a graph capture. Call release_unused() before it");
+  }
+  if (m_context.devices.guarded() &&
+      m_pool.m_pending.now() + m_pool.m_arena.bytes_in_empty_slabs() != 0) {
+    m_pool.refuse(
+        m_request,
+        "while a CaptureGuard lives, Tether can neither reuse dropped Views nor return slabs. "
+        "End the guard with its capture");
+  }
+  m_pool.refuse(m_request, m_counts.upstream_refused
+                               ? "the upstream has no more. Drop memory, or ask for less"
+                               : "the pool is at its max_bytes. Drop memory, or raise the limit");
+}
+
 Block* PoolState::take(const Request& request, std::size_t size) {
-  Turn::give_way(m_starving);
-  const bool ahead = !request.capturing && is_far_ahead(size);
+  Turn::give_way(m_turns);
   Collector& collector = m_context.collector;
+  const bool ahead = !request.capturing && m_pending.now() >= run_ahead(size);
   // A full batch gets its mark first. Left until no block is free, it would make the pool grow.
   if (!ahead && !collector.batch_full()) {
     if (Block* block = m_thread_caches.take(size)) return lease(block, request);
     if (Block* block = take_from_arena(size)) return lease(block, request);
   }
-  const Ref self(*this);  // for require_usable()
+  const Ref self(*this);  // collection may run a destructor that calls finalize
   if (ahead) {
     keep_pace(request, size);
   } else if (!request.capturing) {
     collector.collect_quietly(m_caching ? TakeMark::if_full : TakeMark::if_any);
   }
   Block* block = take_free(size);
-  const bool grows = block == nullptr;
-  if (grows) block = take_or_grow(request, size);
+  const bool searches = block == nullptr;
+  if (searches) {
+    const bool on_device = m_kind == MemoryKind::device && !m_upstream->is_users();
+    if (size > m_limits.max_bytes || (on_device && size > m_device_capacity)) {
+      refuse(request,
+             "that is more than the pool's max_bytes or the device can hold. Ask for less");
+    }
+    block = Search(*this, request, size).run();
+  }
   lease(block, request);  // first, so that it does not count as unused
-  if (!request.capturing) m_context.return_excess(grows);
+  if (!request.capturing) m_context.return_excess({.may_wait = searches});
   if (usable()) return block;
   give(block, false);
   fail_finalized("tether::Pool");
@@ -39,8 +237,7 @@ Block* PoolState::take(const Request& request, std::size_t size) {
 Block* PoolState::take_from_arena(std::size_t size) {
   if (!m_caching) return nullptr;
   if (size <= tuning::largest_small_block) return m_arena.take_small(size);
-  return m_arena.take_slab(size, SlabPolicy::exact_slab(size), SlabPolicy::roomy_slab(size),
-                           m_policy.slack_budget());
+  return m_arena.take_slab(size, size + (size / 2), max_slack());
 }
 
 Block* PoolState::take_free(std::size_t size) {
@@ -50,186 +247,17 @@ Block* PoolState::take_free(std::size_t size) {
   return flush_thread_caches() ? take_from_arena(size) : nullptr;
 }
 
-Block* PoolState::take_or_grow(const Request& request, std::size_t size) {
-  const bool on_device = m_kind == MemoryKind::device && !m_upstream->is_users();
-  if (size > m_options.max_bytes || (on_device && size > m_device_capacity)) {
-    refuse(request, "that is more than the pool's max_bytes or the device can hold. Ask for less");
-  }
-  if (!request.capturing) {
-    m_context.abandon_unused_streams(*this, m_options.max_pending_bytes / 2);
-    if (Block* block = wait_at_cap(request, size)) return block;
-  }
-  const PoolStats before = stats();
-  if (!may_grow(size, before.bytes_in_use + before.bytes_pending) && !request.capturing) {
-    // Streams give up what they have finished with. The rest is in flight, and so is needed.
-    if (request.stream != nullptr) request.stream->release_if_idle();
-    m_context.reclaim_from_streams(this);
-    if (request.stream != nullptr) request.stream->evict(size, m_options.max_pending_bytes);
-    if (Block* block = take_free(size)) return block;
-    if (!may_grow(size, m_taken.now() + m_pending.now())) {
-      if (Block* block = take_at_bound(size)) return block;
-      m_policy.note_need(m_taken.now() + m_pending.now() + size);  // less, if that has waited
-    }
-  }
-  if (Block* block = grow(request, size)) return block;
-  if (!request.capturing) return recover(request, size);
-  if (Block* block = m_arena.take_anywhere(size)) return block;
-  refuse(request,
-         "Tether cannot wait or trim during a graph capture. Call release_unused() before it");
+std::size_t PoolState::max_slack() const noexcept {
+  return slack_budget(reserve_bound(m_limits, m_peak_use.load(std::memory_order_relaxed)),
+                      std::min(m_device_capacity, m_limits.max_bytes));
 }
 
-/// What may be pending before a request waits: on the host, what the processor's cache keeps warm.
-std::size_t PoolState::run_ahead(std::size_t size) const noexcept {
-  const std::size_t cap = m_options.max_pending_bytes;
-  if (!m_context.devices.driver.traits().host_memory || size < tuning::least_counted_host_view ||
-      m_cap_is_set || !is_default())
-    return cap;
-  static const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-  const std::size_t instances = std::max<std::size_t>(m_context.devices.process.instances.now(), 1);
-  return std::min(cap, std::max(instances * tuning::warm_bytes_per_instance,
-                                std::min(instances, cores) * tuning::warm_blocks_per_core * size));
-}
-
-/// Unlike the cap, this holds a caller back although there are free blocks, since those are cold.
-bool PoolState::is_far_ahead(std::size_t size) const noexcept {
-  const std::size_t warm = run_ahead(size);
-  return warm < m_options.max_pending_bytes && m_pending_by_size->near(size) >= warm;
-}
-
-/// Gives up where the wait would be for the work of others, or take longer than cold memory.
 void PoolState::keep_pace(const Request& request, std::size_t size) {
-  const auto [device, stream, in_order] = request.placement;
-  Wait wait(m_context.devices, m_context.collector, "Tether::wait_at_cap");
-  while (wait.step(request.stream) && is_far_ahead(size)) {
-    if (device != default_device && m_context.devices.idle(stream, device)) return;
-    const auto patience = m_pending_by_size->near(size) * tuning::host_time_per_mib / tuning::MiB;
-    if (m_context.collector.stalled_for() > patience) return;
+  Wait wait(m_context.collector, "Tether::wait_at_cap");
+  while (wait.poll(request.stream) && m_pending.now() >= run_ahead(size) &&
+         m_context.devices.driver.worth_pacing(request.placement, m_pending.now(),
+                                               m_context.collector.stalled_for())) {
   }
-}
-
-/// The cap stops a host that runs ahead of its own work. A default pool's gives way where the
-/// wait would be for the work of others.
-bool PoolState::must_wait(const Request& request, std::size_t size) {
-  const std::size_t cap = m_options.max_pending_bytes;
-  const std::size_t pending = m_pending_by_size->total();
-  if (m_cap_is_set || !is_default()) return pending >= std::max<std::size_t>(cap, 1);
-  const std::size_t would_serve = m_pending_by_size->near(size);
-  if (would_serve < cap) return false;
-  if (pending >= m_device_capacity / tuning::device_share_divisor) return true;
-  DeviceContext& devices = m_context.devices;
-  // A caller that takes a new instance for each step has its work on the dropped ones.
-  if (devices.dropped_streams(true) > 1) return true;
-  if (const auto [device, stream, in_order] = request.placement; device != default_device) {
-    if (!devices.idle(stream, device)) return true;
-    if (would_serve < tuning::overlapping_temporaries * size) return false;
-  }
-  const Clock::duration stalled = m_context.collector.stalled_for();
-  const bool on_host = devices.driver.traits().host_memory;
-  const auto doublings = stalled / (on_host ? tuning::host_patience : tuning::gpu_patience);
-  return std::cmp_less(doublings, std::bit_width(would_serve / cap));
-}
-
-Block* PoolState::wait_at_cap(const Request& request, std::size_t size) {
-  if (m_pending_by_size->total() < m_options.max_pending_bytes) return nullptr;
-  Wait wait(m_context.devices, m_context.collector, "Tether::wait_at_cap",
-            "dropped memory is reused only after all earlier work, and some of that has not "
-            "ended. Take temporaries from OrderedSpace, or raise max_pending_bytes");
-  while (true) {
-    const bool may_go_on = wait.step(request.stream);
-    if (Block* block = take_free(size)) return block;
-    if (!may_go_on || !must_wait(request, size)) return nullptr;
-  }
-}
-
-bool PoolState::may_grow(std::size_t size, std::size_t need) {
-  const std::size_t slab = m_policy.new_slab(size, m_arena.slack());
-  const bool fits = m_upstream->reserved().now() + slab <= m_policy.bound(need + size);
-  if (fits) m_policy.note_need(need + size);
-  return fits && size <= m_upstream->room();
-}
-
-/// A size whose slab has gone back before is cut from a larger one, so that a loop stops waiting.
-Block* PoolState::take_for_loop(std::size_t size) {
-  if (!m_caching || !m_policy.was_returned(size)) return nullptr;
-  return m_arena.take_anywhere(size, m_device_capacity / tuning::slack_divisor);
-}
-
-/// Returns null once the pool has made what room it can for a new slab.
-Block* PoolState::take_at_bound(std::size_t size) {
-  if (!m_caching) return nullptr;
-  if (size > tuning::largest_small_block) {
-    if (Block* block = m_arena.take_slab(size, 0, SIZE_MAX, m_policy.slack_budget())) return block;
-  }
-  if (Block* block = m_options.keep_slabs ? m_arena.take_anywhere(size) : take_for_loop(size))
-    return block;
-  if (!m_options.keep_slabs && m_arena.bytes_in_empty_slabs() >= tuning::least_worth_returning) {
-    return_empty_slabs("Tether::return_slabs");
-  }
-  return nullptr;
-}
-
-Block* PoolState::grow(const Request& request, std::size_t size) {
-  require_usable();
-  if (m_upstream->is_users() && (request.capturing || m_context.devices.guarded())) {
-    if (Block* block = m_arena.take_anywhere(size)) return block;
-    fail("tether::Pool",
-         "your upstream function might spoil the graph capture, so the pool cannot grow. Allocate "
-         "and drop that much before the capture, and call collect()");
-  }
-  std::size_t wanted = size;
-  if (m_caching) {
-    // A pool that keeps its slabs never learns which sizes grow.
-    const bool roomy = m_options.keep_slabs && m_upstream->reserved().now() > m_policy.bound(0);
-    wanted = roomy ? SlabPolicy::roomy_slab(size) : m_policy.new_slab(size, m_arena.slack());
-    wanted =
-        std::max(size, std::min(wanted, m_upstream->room() / block_alignment * block_alignment));
-  }
-  void* data = m_upstream->allocate(wanted);
-  if (data == nullptr && wanted > size) data = m_upstream->allocate(wanted = size);
-  if (data == nullptr) return nullptr;
-  if (m_poisons) m_context.devices.driver.poison(data, wanted, true);
-  if (may_cache_too_much()) m_context.watch_for_excess();
-  return m_arena.add({static_cast<std::byte*>(data), wanted, size <= tuning::largest_small_block},
-                     size);
-}
-
-/// Refuses only when nothing is pending, and nothing that is unused can go back.
-Block* PoolState::recover(const Request& request, std::size_t size) {
-  const Turn turn(m_starving);
-  Wait wait(m_context.devices, m_context.collector, "Tether::wait_out_of_memory",
-            "the pool can grow no more, and its dropped memory awaits work that has not ended");
-  const auto take_or_exchange = [&]() -> Block* {
-    if (Block* block = take_free(size)) return block;
-    if (Block* block = take_for_loop(size)) return block;
-    if (const Turn between_returns(m_returning);
-        m_upstream->room() + m_arena.bytes_in_empty_slabs() < size)
-      return nullptr;
-    return_empty_slabs("Tether::wait_out_of_memory");
-    Turn::give_way(m_returning);
-    return grow(request, size);
-  };
-  for (const bool released_everything : {false, true}) {
-    // Once pending, cached workspaces wait for their own stream, and not for a mark.
-    m_context.evict_from_streams();
-    for (std::size_t seen = SIZE_MAX; seen != 0;) {
-      const bool may_go_on = wait.step(request.stream);
-      const std::size_t pending = m_pending_by_size->total();
-      if (std::exchange(seen, pending) != pending) {
-        if (Block* block = take_or_exchange()) return block;
-      }
-      if (!may_go_on) break;
-    }
-    if (!released_everything) m_context.make_room();  // other pools and caches may hold the rest
-  }
-  if (Block* block = m_caching ? m_arena.take_anywhere(size) : nullptr) return block;
-  if (m_context.devices.guarded() && m_pending.now() + m_arena.bytes_in_empty_slabs() != 0) {
-    refuse(request,
-           "while a CaptureGuard lives, Tether can neither reuse dropped Views nor return slabs. "
-           "End the guard with its capture");
-  }
-  refuse(request, m_upstream->room() < size
-                      ? "the pool is at its max_bytes. Drop memory, or raise the limit"
-                      : "the upstream has no more. Drop memory, or ask for less");
 }
 
 }  // namespace tether::detail

@@ -29,7 +29,7 @@ PoolState::PoolState(MemoryContext& context, const PoolOptions& options, Source 
                      const Where& where)
     : PoolBase(context.devices, Kind::pool, options.device, where),
       m_context(context),
-      m_options(options),
+      m_max_cached(options.max_cached_bytes),
       m_kind(kind_of(options)),
       m_device_capacity(context.devices.capacity(options.device)),
       m_space_name(name_for_tools(context.devices.driver.traits(), m_kind)),
@@ -37,10 +37,13 @@ PoolState::PoolState(MemoryContext& context, const PoolOptions& options, Source 
                       context.devices.driver.traits().unified_memory),
       m_caching(context.settings.caching),
       m_poisons(context.devices.driver.traits().poisons),
-      m_cap_is_set(options.max_pending_bytes != PoolOptions{}.max_pending_bytes),
-      m_upstream(std::make_shared<Upstream>(context.devices, options.device, m_kind,
-                                            options.max_bytes, std::move(source))),
-      m_policy(std::min(m_device_capacity, options.max_bytes)),
+      m_upstream(
+          std::make_shared<Upstream>(context.devices, options.device, m_kind, std::move(source))),
+      m_limits{.max_bytes = options.max_bytes,
+               .max_pending = options.max_pending_bytes.value_or(tuning::default_max_pending),
+               .hard_pending_limit = options.max_pending_bytes.has_value(),
+               .keep_slabs = options.keep_slabs,
+               .frees_wait = m_upstream->free_may_wait()},
       m_arena([this](Segment& segment) { return new Block(*this, segment); }),
       m_taken(&context.devices.process.taken),
       m_pending(&context.devices.process.pending) {}
@@ -80,25 +83,21 @@ Block* PoolState::lease(Block* block, const Request& request) noexcept {
   return block;
 }
 
-void PoolState::add_weight(std::size_t size) noexcept {
-  const std::size_t unit = run_ahead(size) / tuning::marks_per_cap / tuning::blocks_per_mark;
-  m_context.collector.add_weight(
-      std::clamp<std::size_t>(size / std::max<std::size_t>(unit, 1), 1, tuning::blocks_per_mark));
-}
-
-void PoolState::count_view(const Block& block) {
-  DeviceContext& devices = m_context.devices;
-  if (!devices.driver.traits().work_holds_views) return;
-  if (block.size() < tuning::least_counted_host_view) return;
-  (new ViewInFlight(devices, m_pending_by_size, block.size()))->release();
-  add_weight(block.size());
+std::size_t PoolState::run_ahead(std::size_t size) const noexcept {
+  const DeviceContext& devices = m_context.devices;
+  if (!devices.driver.traits().paces || m_limits.hard_pending_limit || !is_default())
+    return SIZE_MAX;
+  return devices.driver.run_ahead(size, devices.process.instances.now());
 }
 
 void PoolState::count_pending(std::size_t size) noexcept {
   m_pending.add(size);
-  m_pending_by_size->add(size);
   m_taken.subtract(size);
-  add_weight(size);
+  // A large block counts as several, so that its mark is taken before the pool has to wait.
+  const std::size_t unit = std::min(run_ahead(size), m_limits.max_pending) /
+                           tuning::marks_in_flight / tuning::blocks_per_mark;
+  m_context.collector.add_weight(
+      std::clamp<std::size_t>(size / std::max<std::size_t>(unit, 1), 1, tuning::blocks_per_mark));
 }
 
 void PoolState::give(Block* block, bool was_pending) noexcept {
@@ -111,9 +110,8 @@ void PoolState::give(Block* block, bool was_pending) noexcept {
     m_thread_caches.give(block, m_arena);
   } else {
     m_arena.give(block);
-    return_empty_slabs(nullptr);
+    return_empty_slabs();
   }
-  if (was_pending) m_pending_by_size->subtract(size);
   (was_pending ? m_pending : m_taken).subtract(size);
 }
 

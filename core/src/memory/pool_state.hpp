@@ -3,13 +3,13 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "memory/arena.hpp"
 #include "memory/context.hpp"
-#include "memory/pending_bytes.hpp"
-#include "memory/slab_policy.hpp"
+#include "memory/policy.hpp"
 #include "memory/thread_caches.hpp"
 #include "memory/turn.hpp"
 #include "memory/upstream.hpp"
@@ -23,9 +23,9 @@ struct Request {
   Placement placement{};
   /// Set if only this stream will use the memory, so that its cache may serve.
   CachingStream* stream = nullptr;
-  /// The user promises not to touch the memory from the host, ahead of that stream.
+  /// The host will not touch the memory ahead of that stream's work.
   bool kernels_only = false;
-  /// The caller's stream is capturing: no marks, no waits.
+  /// The caller's stream is capturing a graph, so the pool may neither take marks nor wait.
   bool capturing = false;
   Where where{};
 };
@@ -47,8 +47,6 @@ class PoolState final : public PoolBase {
 
   /// Throws OutOfMemory. During a capture the graph holds the block too.
   Ref<Block> allocate(const Request& request, const char* call);
-  /// Where kernels hold their Views, counts one at the cap until the next mark.
-  void count_view(const Block& block);
   void count_pending(std::size_t size) noexcept;
   /// Takes back a block whose work has finished.
   void give(Block* block, bool was_pending) noexcept;
@@ -58,16 +56,20 @@ class PoolState final : public PoolBase {
   bool is_default() const noexcept { return m_role == Role::is_default; }
   enum class Role : std::uint8_t { users, is_default, replaced };
   void set_role(Role role) noexcept;
-  /// For a cap that a setting has given, although it equals the default one.
-  void make_cap_hard() noexcept { m_cap_is_set = true; }
 
   void release_unused() override;
   /// Frees the empty slabs, and starts a new peak. The caller keeps captures away.
   void trim();
   /// Whether so much is reserved that more than max_cached_bytes might be unused.
   bool may_cache_too_much() const noexcept;
-  /// Frees unused memory above max_cached_bytes. Unless it `may_wait`, not on a busy device.
+  /// Whether more than max_cached_bytes will be unused once the pending memory has come back.
+  bool has_excess_pending() const noexcept {
+    return m_pending.now() != 0 && excess_bytes(m_taken.now()) != 0;
+  }
+  /// Frees empty slabs above max_cached_bytes. On a busy device, it does so only if it `may_wait`.
   void return_excess(bool may_wait);
+  /// Whether returning a slab calls a function of the user's.
+  bool has_users_upstream() const noexcept { return m_upstream->is_users(); }
   /// Whether it has memory that no handle holds, and that it can free without calling user code.
   bool can_spare_memory();
 
@@ -75,44 +77,37 @@ class PoolState final : public PoolBase {
   void retire() noexcept override;
 
  private:
+  class Search;
+
   Block* take(const Request& request, std::size_t size);
   Block* take_from_arena(std::size_t size);
   Block* take_free(std::size_t size);
-  Block* wait_at_cap(const Request& request, std::size_t size);
-  std::size_t run_ahead(std::size_t size) const noexcept;
-  bool is_far_ahead(std::size_t size) const noexcept;
   void keep_pace(const Request& request, std::size_t size);
-  bool must_wait(const Request& request, std::size_t size);
-  Block* take_or_grow(const Request& request, std::size_t size);
-  bool may_grow(std::size_t size, std::size_t need);
-  Block* take_for_loop(std::size_t size);
-  Block* take_at_bound(std::size_t size);
-  Block* grow(const Request& request, std::size_t size);
-  Block* recover(const Request& request, std::size_t size);
   Block* lease(Block* block, const Request& request) noexcept;
   [[noreturn]] void refuse(const Request& request, std::string_view cause);
 
   std::string largest_holders();
   std::size_t max_cached_bytes() const noexcept;
-  bool return_empty_slabs(const char* label, std::size_t bytes = SIZE_MAX);
+  std::size_t excess_bytes(std::size_t needed) const noexcept;
+  std::size_t max_slack() const noexcept;
+  /// How much may be pending before the back end holds back a request for `size` bytes.
+  std::size_t run_ahead(std::size_t size) const noexcept;
+  void return_empty_slabs(std::size_t bytes = SIZE_MAX);
   void require_usable() const;
-  void add_weight(std::size_t size) noexcept;
 
   MemoryContext& m_context;
-  PoolOptions m_options;
+  std::optional<std::size_t> m_max_cached;
   MemoryKind m_kind;
   std::size_t m_device_capacity;
   std::string m_space_name;
   bool m_host_writable;
   bool m_caching;
   bool m_poisons;
-  bool m_cap_is_set;
   std::atomic<Role> m_role{Role::users};
-  Turn::Holder m_starving{};   // is out of memory, and gets what comes back
-  Turn::Holder m_returning{};  // frees slabs, which are meanwhile neither empty nor room
   std::shared_ptr<Upstream> m_upstream;
-  std::shared_ptr<PendingBytes> m_pending_by_size = std::make_shared<PendingBytes>();
-  SlabPolicy m_policy;
+  PoolLimits m_limits;
+  std::atomic<std::size_t> m_peak_use{0};
+  Turn::Queue m_turns;
   Arena m_arena;
   ThreadCaches m_thread_caches;
   PeakCounter m_taken;  // in use, or cached by a stream

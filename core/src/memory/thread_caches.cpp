@@ -9,7 +9,7 @@ namespace tether::detail {
 
 std::uint8_t ThreadCaches::of_this_thread() noexcept {
   static std::atomic<std::size_t> threads{0};
-  thread_local const auto index = static_cast<std::uint8_t>(threads++ % tuning::thread_caches);
+  thread_local const auto index = static_cast<std::uint8_t>(threads++ % tuning::unshared_threads);
   return index;
 }
 

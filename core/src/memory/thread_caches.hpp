@@ -37,7 +37,7 @@ class ThreadCaches {
     bool flush(Arena& arena) noexcept;
   };
 
-  std::array<Cache, tuning::thread_caches> m_caches;
+  std::array<Cache, tuning::unshared_threads> m_caches;
 };
 
 }  // namespace tether::detail

@@ -1,40 +1,41 @@
 #pragma once
 
 #include <atomic>
-#include <thread>
+#include <chrono>
+#include <mutex>
 
 #include "base/tuning.hpp"
-#include "base/wait_log.hpp"
 
 namespace tether::detail {
 
-/// Lets one thread go on while the others stand aside.
-/// It is no lock: its holder may run user code, so nobody waits for it for ever.
+/// A lock that lets one thread of a pool have the memory that comes back, while the others stand
+/// back. Its holder may run user code, so a thread that cannot get it in time goes on without it.
 class Turn {
  public:
-  using Holder = std::atomic<std::thread::id>;
+  struct Queue {
+    std::recursive_timed_mutex mutex;
+    std::atomic<int> length{0};
+  };
 
-  explicit Turn(Holder& holder) noexcept {
-    const std::thread::id self = std::this_thread::get_id();
-    const Clock::time_point deadline = Clock::now() + tuning::longest_turn;
-    for (std::thread::id seen; !holder.compare_exchange_strong(seen, self); seen = {}) {
-      if (seen == self || Clock::now() > deadline) return;
-      std::this_thread::sleep_for(tuning::sleep_interval);
-    }
-    m_held = &holder;
+  explicit Turn(Queue& queue) noexcept : m_queue(queue), m_lock(wait_for(queue)) {
+    ++m_queue.length;
   }
-  ~Turn() {
-    if (m_held != nullptr) *m_held = std::thread::id{};
-  }
+  ~Turn() { --m_queue.length; }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
 
-  static void give_way(Holder& holder) noexcept {
-    if (holder.load(std::memory_order_relaxed) != std::thread::id{}) const Turn turn(holder);
+  static void give_way(Queue& queue) noexcept {
+    if (queue.length.load(std::memory_order_relaxed) != 0) wait_for(queue);
   }
 
  private:
-  Holder* m_held = nullptr;
+  static std::unique_lock<std::recursive_timed_mutex> wait_for(Queue& queue) noexcept {
+    // ThreadSanitizer does not see a lock that is taken with a deadline on the steady clock.
+    return {queue.mutex, std::chrono::system_clock::now() + tuning::longest_turn};
+  }
+
+  Queue& m_queue;
+  std::unique_lock<std::recursive_timed_mutex> m_lock;
 };
 
 }  // namespace tether::detail

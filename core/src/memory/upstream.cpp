@@ -4,26 +4,28 @@
 #include <new>
 #include <utility>
 
+#include "memory/caching_stream.hpp"
+
 namespace tether::detail {
 
-Upstream::Upstream(DeviceContext& devices, int device, MemoryKind kind, std::size_t limit,
-                   Source source)
+Upstream::Upstream(DeviceContext& devices, int device, MemoryKind kind, Source source)
     : m_devices(devices),
       m_device(device),
       m_kind(kind),
-      m_limit(limit),
       m_source(std::move(source)),
       m_reserved(&devices.process.reserved) {
   // The driver's pools work in stream order, and no user's stream may be touched for that.
-  if (is_driver_pool()) m_stream = devices.streams.create({.device = device});
+  if (!is_driver_pool()) return;
+  const StreamOptions options{.device = device};
+  m_stream = devices.make<CachingStream>(devices, devices.streams.create(options), options,
+                                         Origin::created);
+  m_stream->set_finished();  // every call on it is followed by a wait
 }
 
 void Upstream::close() noexcept {
   while (!m_slabs.empty()) free(m_slabs.begin()->first);
   trim();
-  if (m_stream != nullptr) {
-    m_devices.streams.give(std::exchange(m_stream, nullptr), {.device = m_device}, true);
-  }
+  m_stream = {};
   m_source.owner = {};
   m_source.allocate = nullptr;
   m_source.free = nullptr;
@@ -35,11 +37,7 @@ void Upstream::trim() noexcept {
              [&] { m_devices.driver.trim_pool(m_source.native_pool); });
 }
 
-void* Upstream::allocate(std::size_t bytes) {
-  std::size_t claimed = m_claimed;
-  do {
-    if (bytes > m_limit - claimed) return nullptr;
-  } while (!m_claimed.compare_exchange_weak(claimed, claimed + bytes));
+void* Upstream::allocate_claimed(std::size_t bytes) {
   void* slab = nullptr;
   try {
     slab = call_allocate(bytes);
@@ -73,9 +71,9 @@ void* Upstream::call_allocate(std::size_t bytes) {
   const DeviceScope scope(driver, m_device);
   if (m_is_users) return call_users_allocate(bytes);
   if (!is_driver_pool()) return driver.allocate(bytes, m_kind);
-  void* slab = driver.allocate_from(m_source.native_pool, bytes, m_stream);
+  void* slab = driver.allocate_from(m_source.native_pool, bytes, m_stream->native());
   try {
-    driver.synchronize_stream(m_stream);
+    driver.synchronize_stream(m_stream->native());
   } catch (...) {
     if (slab != nullptr) call_free(slab, bytes);
     throw;
@@ -108,8 +106,8 @@ void Upstream::call_free(void* slab, std::size_t bytes) noexcept {
     } else if (!is_driver_pool()) {
       driver.deallocate(slab, m_kind);
     } else {
-      driver.deallocate_to_pool(slab, m_stream);
-      driver.synchronize_stream(m_stream);
+      driver.deallocate_to_pool(slab, m_stream->native());
+      driver.synchronize_stream(m_stream->native());
     }
   });
 }

@@ -6,30 +6,33 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "device/context.hpp"
+#include "device/stream_state.hpp"
 
 namespace tether::detail {
 
-/// Owns a pool's slabs, within its limit.
+/// Owns a pool's slabs.
 class Upstream {
  public:
-  Upstream(DeviceContext& devices, int device, MemoryKind kind, std::size_t limit, Source source);
+  Upstream(DeviceContext& devices, int device, MemoryKind kind, Source source);
 
-  /// Returns null if the limit or the source refuses.
-  void* allocate(std::size_t bytes);
+  /// The bytes that are reserved, or are being allocated.
+  std::size_t claimed() const noexcept { return m_claimed; }
+  /// Adds `bytes` to claimed(), unless another thread has changed that since it was `seen`.
+  bool claim(std::size_t seen, std::size_t bytes) noexcept {
+    return m_claimed.compare_exchange_strong(seen, seen + bytes);
+  }
+  /// Returns null, and drops the claim, if the source refuses.
+  void* allocate_claimed(std::size_t bytes);
   void free(void* slab) noexcept;
   /// Makes a driver pool of Tether's give back what it caches.
   void trim() noexcept;
   /// Frees the slabs that are left, and lets go of the source.
   void close() noexcept;
 
-  /// The bytes left below the limit.
-  std::size_t room() const noexcept { return m_limit - m_claimed; }
   const PeakCounter& reserved() const noexcept { return m_reserved; }
   bool is_users() const noexcept { return m_is_users; }
-  bool is_own_driver_pool() const noexcept { return m_owns_driver_pool; }
   bool is_driver_pool() const noexcept { return m_source.native_pool != nullptr; }
-  /// Nothing is known of a user's function, so that may too.
+  /// Whether a free may wait for the whole device. A user's function is assumed to.
   bool free_may_wait() const noexcept {
     const DriverTraits& traits = m_devices.driver.traits();
     return !is_driver_pool() && (m_is_users ? !traits.host_memory : traits.frees_wait);
@@ -43,13 +46,11 @@ class Upstream {
   DeviceContext& m_devices;
   int m_device;
   MemoryKind m_kind;
-  std::size_t m_limit;
   Source m_source;
   bool m_is_users = static_cast<bool>(m_source.allocate);
-  bool m_owns_driver_pool = static_cast<bool>(m_source.owner);
-  void* m_stream = nullptr;
+  Ref<StreamState> m_stream;
   PeakCounter m_reserved;
-  std::atomic<std::size_t> m_claimed{0};  // reserved, or being allocated
+  std::atomic<std::size_t> m_claimed{0};
   std::mutex m_mutex;
   std::unordered_map<void*, std::size_t> m_slabs;
 };

@@ -33,9 +33,7 @@ void finalize() { Registry::current().finalize(); }
 bool is_finalized() noexcept { return Registry::current().finalized(); }
 
 void collect() {
-  for (detail::Runtime* runtime : Registry::current().runtimes()) {
-    runtime->memory.collect(detail::TakeMark::if_any, /*may_wait=*/false);
-  }
+  for (detail::Runtime* runtime : Registry::current().runtimes()) runtime->memory.collect();
 }
 
 void release_unused() {
@@ -70,7 +68,9 @@ std::ostream& operator<<(std::ostream& out, const PoolStats& stats) {
 std::ostream& operator<<(std::ostream& out, const Stats& stats) {
   return out << "live instances: " << stats.live_instances << " (peak " << stats.peak_instances
              << ")\nlive streams: " << stats.live_streams << " (peak " << stats.peak_streams
-             << ")\nlive events: " << stats.live_events << " (peak " << stats.peak_events << ")\n"
+             << ")\nlive events: " << stats.live_events << " (peak " << stats.peak_events
+             << ")\ncached resources: " << stats.resource_hits << " hits, " << stats.resource_misses
+             << " misses\n"
              << static_cast<const PoolStats&>(stats);
 }
 

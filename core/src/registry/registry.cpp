@@ -4,10 +4,11 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <span>
 #include <tether/error.hpp>
 #include <utility>
 
-#include "instance/runtime.hpp"
+#include "instance/instance_state.hpp"
 #include "registry/drop_in_link.hpp"
 #include "registry/program.hpp"
 #include "registry/reports.hpp"
@@ -30,17 +31,9 @@ std::atomic<Registry*> g_current{nullptr};
 
 }  // namespace
 
-struct Registry::Started {
-  DriverFactory factory;
-  Runtime runtime;
-  std::atomic<Started*> next{nullptr};
-};
-
 Registry::Registry(std::optional<Settings> settings) : m_settings(settings) {}
 
-Registry::~Registry() {
-  for (const Started* each = m_first; each != nullptr;) delete std::exchange(each, each->next);
-}
+Registry::~Registry() = default;
 
 Registry& Registry::current() noexcept {
   static auto* const process = new Registry;  // NOLINT(bugprone-unhandled-exception-at-new)
@@ -60,30 +53,29 @@ Settings Registry::settings() {
   return m_settings.emplace(read);
 }
 
-Runtime& Registry::runtime(DriverFactory factory) {
-  std::unique_ptr<Started> made;
-  for (std::atomic<Started*>* link = &m_first;;) {
-    Started* found = link->load(std::memory_order_acquire);
-    if (found != nullptr) {
-      if (found->factory == factory) return found->runtime;
-      link = &found->next;
-    } else if (!made) {
-      const Settings chosen = settings();
-      if (chosen.stats) m_process.waits.enable();
-      connect_to_drop_in();
-      // NOLINTNEXTLINE(modernize-make-unique): a Runtime cannot move
-      made.reset(new Started{factory, {m_process, m_gate, factory(), chosen}});
-    } else if (link->compare_exchange_strong(found, made.get())) {
-      return made.release()->runtime;
-    }
+Runtime* Registry::started(DriverFactory factory) const noexcept {
+  for (const Started& each : std::span(m_started).first(m_count)) {
+    if (each.factory == factory) return each.runtime.get();
   }
+  return nullptr;
+}
+
+Runtime& Registry::runtime(DriverFactory factory) {
+  if (Runtime* found = started(factory)) return *found;
+  const Settings chosen = settings();
+  if (chosen.stats) m_process.waits.enable();
+  connect_to_drop_in();
+  const std::lock_guard lock(m_starting);
+  if (Runtime* found = started(factory)) return *found;
+  auto made = std::make_unique<Runtime>(m_process, m_gate, factory(), chosen);
+  m_started.at(m_count) = {factory, std::move(made)};
+  return *m_started[m_count++].runtime;
 }
 
 std::vector<Runtime*> Registry::runtimes() const {
-  std::vector<Runtime*> started;
-  for (Started* each = m_first; each != nullptr; each = each->next)
-    started.push_back(&each->runtime);
-  return started;
+  std::vector<Runtime*> all;
+  for (const Started& each : std::span(m_started).first(m_count)) all.push_back(each.runtime.get());
+  return all;
 }
 
 Stats Registry::stats() {
@@ -95,7 +87,9 @@ Stats Registry::stats() {
               m_process.events.now(),
               m_process.instances.peak(),
               m_process.streams.peak(),
-              m_process.events.peak()};
+              m_process.events.peak(),
+              m_process.resource_hits,
+              m_process.resource_misses};
   // The memory of surviving handles went with the pools.
   if (!m_process.alive(Phase::workspaces)) stats.bytes_in_use = stats.bytes_pending = 0;
   return stats;
@@ -120,7 +114,7 @@ void Registry::finalize() {
 
 void Registry::run_phases() {
   m_hooks.run(Phase::instances);
-  HeldList held(m_first != nullptr && settings().held_report != HeldReport::silent);
+  HeldList held(m_count != 0 && settings().held_report != HeldReport::silent);
   const auto on_each = [&](void (Teardown::*step)()) {
     for (Runtime* runtime : runtimes()) (Teardown(*runtime, held).*step)();
   };
@@ -155,6 +149,27 @@ void Registry::finalize_with_kokkos() {
     runtime->spaces.release_survivors();
     runtime->memory.deferred.run();
   }
+}
+
+void kokkos::after_global_fence() noexcept {
+  Registry& registry = Registry::current();
+  if (Process::forked || registry.process().reserved.now() == 0) return;
+  for (Runtime* runtime : registry.runtimes()) {
+    // Kokkos does not fence a back end that it was built without.
+    const DriverTraits& traits = runtime->devices.driver.traits();
+    const bool has_work =
+        registry.process().pending.now() != 0 || runtime->memory.has_much_to_collect();
+    if (has_work && (traits.host_memory || traits.space_objects))
+      runtime->memory.after_fence(nullptr, /*may_run_user_code=*/false);
+  }
+}
+
+void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept {
+  Runtime* const runtime = Registry::current().started(factory);
+  if (runtime == nullptr || Process::forked || !runtime->memory.has_much_to_collect()) return;
+  auto* const own = static_cast<InstanceState*>(instance);
+  runtime->memory.after_fence(own != nullptr && own->usable() ? &own->stream() : nullptr,
+                              /*may_run_user_code=*/false);
 }
 
 RuntimeBase& find_runtime(DriverFactory factory, Phase phase, const char* call) {

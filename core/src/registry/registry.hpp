@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <iosfwd>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <tether/backend.hpp>
@@ -34,6 +36,8 @@ class Registry {
 
   /// A back end is known by its factory, and starts at the first call.
   Runtime& runtime(DriverFactory factory);
+  /// Null if that back end has not started.
+  Runtime* started(DriverFactory factory) const noexcept;
   /// In the order of their start.
   std::vector<Runtime*> runtimes() const;
   Settings settings();
@@ -49,14 +53,19 @@ class Registry {
   void finalize_with_kokkos();
 
  private:
-  struct Started;
+  struct Started {
+    DriverFactory factory;
+    std::unique_ptr<Runtime> runtime;
+  };
 
   void run_phases();
 
   Process m_process;
   Hooks m_hooks;
   CaptureGate m_gate;
-  std::atomic<Started*> m_first{nullptr};
+  std::array<Started, 8> m_started{};  // room for every back end
+  std::atomic<std::size_t> m_count{0};
+  std::recursive_mutex m_starting;
   std::atomic<bool> m_finalized{false};
 
   std::mutex m_mutex;

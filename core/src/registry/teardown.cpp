@@ -119,7 +119,6 @@ void Teardown::streams() {
   m_runtime.devices.events.trim();
   retire_all(Kind::stream_resources);
   retire_all(Kind::stream);
-  m_runtime.devices.streams.trim();
   m_runtime.devices.driver.trim(true);
   for (const StreamResources* spare : m_runtime.spares.take_all()) delete spare;
   m_runtime.memory.collector.close();

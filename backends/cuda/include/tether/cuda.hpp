@@ -35,9 +35,8 @@ struct Cuda {
 #ifdef KOKKOS_ENABLE_CUDA
   using execution_space = Kokkos::Cuda;
   using pinned_execution_space = Kokkos::CudaHostPinnedSpace::execution_space;
-  using kokkos_memory_space = Kokkos::CudaSpace;
-  using kokkos_pinned_space = Kokkos::CudaHostPinnedSpace;
-  using kokkos_spaces = std::tuple<kokkos_memory_space, kokkos_pinned_space, Kokkos::CudaUVMSpace>;
+  using kokkos_spaces =
+      std::tuple<Kokkos::CudaSpace, Kokkos::CudaHostPinnedSpace, Kokkos::CudaUVMSpace>;
 
   static execution_space space_of(detail::InstanceBase& instance);
   static detail::InstanceBase* instance_of(const execution_space& space) noexcept;

@@ -46,10 +46,8 @@ struct Hip {
 #ifdef KOKKOS_ENABLE_HIP
   using execution_space = Kokkos::HIP;
   using pinned_execution_space = Kokkos::HIPHostPinnedSpace::execution_space;
-  using kokkos_memory_space = Kokkos::HIPSpace;
-  using kokkos_pinned_space = Kokkos::HIPHostPinnedSpace;
   using kokkos_spaces =
-      std::tuple<kokkos_memory_space, kokkos_pinned_space, Kokkos::HIPManagedSpace>;
+      std::tuple<Kokkos::HIPSpace, Kokkos::HIPHostPinnedSpace, Kokkos::HIPManagedSpace>;
 
   static execution_space space_of(detail::InstanceBase& instance);
   static detail::InstanceBase* instance_of(const execution_space& space) noexcept;

@@ -18,8 +18,6 @@ struct Host {
 
   using execution_space = HostExecutionSpace;
   using pinned_execution_space = HostExecutionSpace;
-  using kokkos_memory_space = Kokkos::HostSpace;
-  using kokkos_pinned_space = Kokkos::HostSpace;
   using kokkos_spaces = std::tuple<Kokkos::HostSpace, Kokkos::HostSpace, Kokkos::HostSpace>;
 
   static constexpr const char* name = "Host";

@@ -55,10 +55,8 @@ struct Sycl {
 #ifdef KOKKOS_ENABLE_SYCL
   using execution_space = Kokkos::SYCL;
   using pinned_execution_space = Kokkos::SYCLHostUSMSpace::execution_space;
-  using kokkos_memory_space = Kokkos::SYCLDeviceUSMSpace;
-  using kokkos_pinned_space = Kokkos::SYCLHostUSMSpace;
   using kokkos_spaces =
-      std::tuple<kokkos_memory_space, kokkos_pinned_space, Kokkos::SYCLSharedUSMSpace>;
+      std::tuple<Kokkos::SYCLDeviceUSMSpace, Kokkos::SYCLHostUSMSpace, Kokkos::SYCLSharedUSMSpace>;
 
   static execution_space space_of(detail::InstanceBase& instance);
   static detail::InstanceBase* instance_of(const execution_space& space) noexcept;

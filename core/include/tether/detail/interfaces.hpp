@@ -171,6 +171,10 @@ class ViewInfo {
   ~ViewInfo() = default;
 };
 
+/// Collects memory after the fence of a Kokkos space, whose `instance` may be null. It runs no user
+/// code, because Kokkos also fences inside its own destructors and under its own locks.
+void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept;
+
 /// One back end.
 class RuntimeBase {
  public:

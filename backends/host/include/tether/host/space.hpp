@@ -56,6 +56,8 @@ namespace detail {
 void submit(host::Queue* queue, std::unique_ptr<HostTask> task);
 /// Without `may_throw`, a kernel's exception stays for the next fence.
 void synchronize(host::Queue* queue, bool may_throw);
+/// The same for an instance, which may be null. It then collects memory.
+void fence_space(InstanceBase* instance, bool may_throw);
 /// For the thread that runs the queue's work.
 const kokkos::KernelSpace& kernel_space(host::Queue& queue);
 int thread_count(const host::Queue* queue);
@@ -80,7 +82,7 @@ class HostExecutionSpace {
   /// Waits for the queued work, and rethrows the first exception that it threw.
   void fence(const std::string& label = "Tether::HostExecutionSpace::fence") const {
     const detail::tools::FenceEvent event(label.c_str(), impl_instance_id());
-    detail::synchronize(impl_queue(), detail::kokkos::fence_may_throw(label));
+    detail::fence_space(m_instance.get(), detail::kokkos::fence_may_throw(label));
   }
 
 #if KOKKOS_VERSION >= 40000

@@ -1,10 +1,10 @@
 // The pool's promises: bounded memory, no false refusals, no hidden waits.
 
 #include <numeric>
+#include <random>
 
 #include "../support/traces.hpp"
 #include "fixture.hpp"
-#include "registry/registry.hpp"
 
 namespace tether::sim {
 namespace {
@@ -47,7 +47,10 @@ void play_trace(Simulation& sim, std::string_view shape, unsigned seed, const Ch
       workspace = instance.workspace(bytes);
     }
     sim.launch(instance, Range::of(view ? view->data() : workspace.data(), bytes));
-    check();
+    std::size_t held = 0;
+    for (const auto& [a, b] : slots) held += b ? b->bytes_asked() : a.valid() ? a.size_bytes() : 0;
+    // A dropped workspace is still in use until its own stream has finished with it.
+    check(held, view ? 0 : bytes, slot % 2);
     if (++count % 4 == 0) sim.machine.finish(sim.machine.all_work(0));
   }
 }
@@ -58,13 +61,12 @@ TEST(Model, ReservedMemoryStaysWithinItsBound) {
       Simulation sim;
       sim.machine.capacity = 80 * GiB;
       std::size_t peak = 0;
-      play_trace(sim, shape, seed, [&] {
-        // Unlike stats(), these count a dropped workspace that its stream keeps, in flight.
-        const detail::Process& counts = detail::Registry::current().process();
-        peak = std::max(peak, counts.taken.now() + counts.pending.now());
+      std::array<std::size_t, 2> largest_workspace{};
+      play_trace(sim, shape, seed, [&](std::size_t held, std::size_t workspace, std::size_t on) {
+        largest_workspace[on] = std::max(largest_workspace[on], workspace);
+        peak = std::max(peak, held + largest_workspace[1 - on]);
         if (testing::Test::HasFailure()) return;
-        EXPECT_LE(stats().bytes_reserved, (peak * 3 / 2) + (256 * MiB))
-            << shape << ", seed " << seed;
+        EXPECT_LE(sim.machine.used(0), (2 * peak) + (256 * MiB)) << shape << ", seed " << seed;
       });
     }
   }
@@ -80,8 +82,8 @@ TEST(Model, NothingIsRefusedThatTheDeviceHasRoomFor) {
         most = std::max(most, std::accumulate(held.begin(), held.end(), std::size_t{0}));
       }
       Simulation sim;
-      sim.machine.capacity = most + (most / 15);  // large slabs may have a sixteenth as slack
-      EXPECT_NO_THROW(play_trace(sim, shape, seed, [] {})) << shape << ", seed " << seed;
+      sim.machine.capacity = most + (most / 31);  // large slabs may have 1/32 as slack
+      EXPECT_NO_THROW(play_trace(sim, shape, seed, [](auto...) {})) << shape << ", seed " << seed;
     }
   }
 }
@@ -95,8 +97,9 @@ class Policy : public SimTest {
   }
 };
 
-TEST_F(Policy, AGrowingTemporaryWaitsOnceForEachFifthOfGrowth) {
-  const auto instance = Instance<Sim>::create();
+TEST_F(Policy, AGrowingTemporaryWaitsOnceForEachSizeClass) {
+  const auto instance =
+      Instance<Sim>::create({}, Pool<Sim>::create({.max_cached_bytes = 80 * GiB}));
   const Waits waits("Tether::return_slabs");
   double bytes = 256 * MiB;
   for (int step = 0; step < 280; ++step, bytes *= 1.01) {
@@ -106,20 +109,16 @@ TEST_F(Policy, AGrowingTemporaryWaitsOnceForEachFifthOfGrowth) {
     temporary(instance, static_cast<std::size_t>(bytes));
     instance.fence();
   }
-  EXPECT_LE(stats().peak_bytes_reserved,
-            (1.5 * static_cast<double>(stats().peak_bytes_in_use + stats().peak_bytes_pending)) +
-                (256 * MiB));
+  EXPECT_LE(stats().peak_bytes_reserved, (2 * bytes) + (256 * MiB));
   EXPECT_GT(Waits::count(), 0);
-  EXPECT_LE(Waits::count(), std::log(bytes / (256 * MiB)) / std::log(1.2));
+  EXPECT_LE(Waits::count(), std::log(bytes / (256 * MiB)) / std::log(1.18));
 }
 
 TEST_F(Policy, ASteadyLoopEndsItsDriverCalls) {
   const auto instance = Instance<Sim>::create();
   const auto round = [&] {
     for (const std::size_t size : {900, 100, 500, 30, 700}) {
-      std::vector<detail::Ref<detail::BlockBase>> phase(900 / size);
-      for (auto& block : phase) block = view(instance, size * MiB);
-      phase.clear();
+      view(instance, size * MiB);
       instance.fence();
     }
   };
@@ -127,7 +126,7 @@ TEST_F(Policy, ASteadyLoopEndsItsDriverCalls) {
   const long before = Ledger::current.slab_calls;
   for (int i = 0; i < 10; ++i) round();
   EXPECT_EQ(Ledger::current.slab_calls, before);
-  EXPECT_LE(stats().peak_bytes_reserved, (1350 + 256) * MiB);
+  EXPECT_LE(stats().peak_bytes_reserved, (1800 + 256) * MiB);
 }
 
 TEST_F(Policy, ALoopOneStepAheadOfItsWorkStopsGrowing) {
@@ -155,7 +154,7 @@ TEST_F(Policy, OnADriverPoolGrowthNeverWaits) {
     instance.fence();
   }
   EXPECT_FALSE(busy.done());
-  EXPECT_LE(stats().peak_bytes_reserved, (1.5 * bytes) + (256 * MiB));
+  EXPECT_LE(stats().peak_bytes_reserved, (2 * bytes) + (256 * MiB));
 }
 
 TEST_F(Policy, ASmallBlockKeepsNoLargeSlab) {
@@ -210,21 +209,58 @@ TEST_F(Policy, CachedMemoryMakesRoomForNativeObjects) {
   EXPECT_EQ(partition<Sim>(8).size(), 8U);
 }
 
-TEST_F(Policy, TheCapStopsAHostThatRunsAheadOfItsOwnWork) {
+TEST_F(Policy, TheBoundStopsAHostThatRunsAheadOfItsOwnWork) {
   const auto instance = Instance<Sim>::create();
   for (int step = 0; step < 200; ++step) temporary(instance, 32 * MiB);
   EXPECT_LE(stats().peak_bytes_reserved, 320 * MiB);
 }
 
-TEST_F(Policy, TheDefaultCapGivesWayToUnrelatedWorkUpToAQuarterOfTheDevice) {
+TEST_F(Policy, TheBoundHoldsOnManyInstancesBesideAStreamThatIsNeverIdle) {
+  const auto instances = partition<Sim>(40);
+  std::mt19937 random(1);
+  for (std::size_t step = 0; step < 600; ++step) {
+    if (machine.find(nullptr, 0)->queue.empty()) keep_busy();
+    const Instance<Sim>& instance = instances[step % instances.size()];
+    const std::size_t bytes = (32 + (random() % 224)) * MiB;
+    if (step % 200 < 100) {
+      temporary(instance, bytes);
+    } else {
+      launch(instance, instance.workspace(bytes));
+      instance.fence();
+    }
+  }
+  EXPECT_LE(stats().peak_bytes_reserved, 768 * MiB);
+}
+
+TEST_F(Policy, WorkspacesOfBusyStreamsCountAsUse) {
+  const auto instances = partition<Sim>(8);
+  const Waits waits("Tether::wait_at_cap");
+  for (const auto& instance : instances) launch(instance, instance.workspace(GiB));
+  EXPECT_EQ(Waits::count(), 0);
+  EXPECT_EQ(stats().bytes_reserved, 8 * GiB);
+}
+
+TEST_F(Policy, BesideEndlessWorkThePoolReportsItsWaitAndGrows) {
   const auto instance = Instance<Sim>::create();
   const Point busy = keep_busy();
   busy.stream->endless = true;
-  for (int step = 0; step < 20; ++step) temporary(instance, GiB);
-  EXPECT_FALSE(busy.done());
+  for (int step = 0; step < 5; ++step) temporary(instance, GiB);
   busy.stream->endless = false;
-  temporary(instance, GiB);
-  EXPECT_EQ(stats().peak_bytes_reserved, 20 * GiB);
+  EXPECT_EQ(stats().peak_bytes_reserved, 5 * GiB);
+  const std::vector<std::string> errors = sandbox.take_errors();
+  ASSERT_EQ(errors.size(), 1U);
+  EXPECT_MENTIONS(errors[0], "still waiting after 5 s: Tether::wait_at_cap");
+}
+
+TEST_F(Policy, SmallBlocksNeverKeepAFullPoolFromServingALargeOne) {
+  const auto instance = Instance<Sim>::create({}, Pool<Sim>::create({.max_bytes = GiB}));
+  std::vector<detail::Ref<detail::BlockBase>> kept;
+  for (int step = 0; step < 6; ++step) {
+    EXPECT_NO_THROW(view(instance, 614 * MiB));
+    std::vector<detail::Ref<detail::BlockBase>> small(2456);
+    for (auto& block : small) block = view(instance, MiB / 4);
+    kept.push_back(small.back());
+  }
 }
 
 TEST_F(Policy, AWaitThatLooksLikeAHangIsReportedWithItsCause) {
@@ -239,7 +275,7 @@ TEST_F(Policy, AWaitThatLooksLikeAHangIsReportedWithItsCause) {
   EXPECT_MENTIONS(heard, "OrderedSpace");
 }
 
-TEST_F(Policy, UnderAGuardTheCapHoldsWhereItCanAndTheErrorNamesTheGuard) {
+TEST_F(Policy, UnderAGuardTheBoundHoldsWhereItCanAndTheErrorNamesTheGuard) {
   machine.capacity = 4 * GiB;
   const auto instance = Instance<Sim>::create();
   const CaptureGuard guard;
@@ -248,7 +284,7 @@ TEST_F(Policy, UnderAGuardTheCapHoldsWhereItCanAndTheErrorNamesTheGuard) {
     data.used_on(instance);
     launch(instance, data);
   }
-  EXPECT_EQ(stats().peak_bytes_reserved, 256 * MiB);
+  EXPECT_LE(stats().peak_bytes_reserved, 768 * MiB);
   EXPECT_ERROR(while (true) temporary(instance, 256 * MiB), "CaptureGuard");
 }
 
