@@ -52,6 +52,21 @@ void for_each_allocator(const Visit& visit) {
 #endif
 }
 
+/// The rows in which a pool of Tether's reserved more than its bound.
+inline int broken_bounds = 0;
+
+/// `most_live` is what the benchmark itself has held.
+inline void check_bound(benchmark::State& state, std::size_t reserved, std::size_t most_live) {
+  const std::size_t bound = (2 * most_live) + (256 * MiB);
+  state.counters["bound_MB"] = static_cast<double>(bound) / MiB;
+  state.counters["reserved_MB"] = static_cast<double>(reserved) / MiB;
+  if (reserved <= bound) return;
+  ++broken_bounds;
+  state.SkipWithError(("the pool reserved " + std::to_string(reserved / MiB) +
+                       " MB, above its bound of " + std::to_string(bound / MiB))
+                          .c_str());
+}
+
 template <class B>
 void play_trace(benchmark::State& state, std::string_view shape, const MakeAllocator& make) {
   test::NativeApi& api = test::native_api<B>();
@@ -64,6 +79,7 @@ void play_trace(benchmark::State& state, std::string_view shape, const MakeAlloc
   std::size_t live = 0;
   std::size_t most_live = 0;
   std::size_t most_held = before;
+  std::size_t most_reserved = 0;
   while (state.KeepRunning()) {
     for (const auto [slot, bytes] : test::make_trace(shape, 1)) {
       live -= std::exchange(slots[slot], {}).second;
@@ -73,10 +89,12 @@ void play_trace(benchmark::State& state, std::string_view shape, const MakeAlloc
       api.synchronize(stream.get());
       most_live = std::max(most_live, live += bytes);
       most_held = std::max(most_held, api.bytes_in_use());
+      most_reserved = std::max(most_reserved, stats().bytes_reserved);
     }
   }
   state.counters["live_MB"] = static_cast<double>(most_live) / MiB;
   state.counters["held_MB"] = static_cast<double>(most_held - before) / MiB;
+  check_bound(state, most_reserved, most_live);
 }
 
 }  // namespace tether::bench

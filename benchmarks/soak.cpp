@@ -1,8 +1,10 @@
-// Memory and time over long runs and large states. The counters are the results.
+// Memory and time over long runs and large states. The counters are the results, and the
+// program fails if a pool breaks its bound.
 
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <numeric>
 #include <random>
 
 #include "drift.hpp"
@@ -60,6 +62,22 @@ void among_live_streams(State& state) {
   }
 }
 
+/// A View, a callback and a fence on one of many used instances, with a pool that is large enough
+/// to be watched for excess.
+template <class B>
+void fence_among_instances(State& state) {
+  const auto pool = Pool<B>::create({.max_cached_bytes = 8 * MiB});
+  std::vector<Instance<B>> instances(state.range(0));
+  const auto step = [](const Instance<B>& instance) {
+    uninitialised<WithTether<B>, char>(instance.space(), KiB);
+    test::native_api<B>().callback(instance.native(), [] {});
+    instance.fence();
+  };
+  for (auto& instance : instances) step(instance = Instance<B>::create({}, pool));
+  const auto resident = instances[0].workspace(16 * MiB);
+  while (state.KeepRunning()) step(instances[0]);
+}
+
 template <class B>
 void among_live_blocks(State& state) {
   const auto exec = Instance<B>::create().space();
@@ -83,11 +101,18 @@ void mixed_trace(State& state) {
   for (auto& instance : instances) instance = Instance<B>::create({}, pool);
   std::vector<std::pair<Workspace<B>, Array<WithTether<B>, char>>> live(state.range(0));
   std::size_t peak = 0;
-  while (state.KeepRunning()) {
+  std::vector<std::size_t> owners(live.size());
+  // A dropped workspace is in use until its stream has finished. Only the largest is counted.
+  std::vector<std::size_t> in_flight(instances.size());
+  for (std::size_t step = 0; state.KeepRunning(); ++step) {
     const auto bytes = static_cast<std::size_t>(
         std::exp2(8 + (20 * static_cast<double>(random() % 10000) / 9999)));
-    const Instance<B>& instance = instances[random() % instances.size()];
-    auto& [workspace, view] = live[random() % live.size()] = {};
+    const std::size_t slot = random() % live.size();
+    if (const Workspace<B>& old = live[slot].first; old.valid())
+      in_flight[owners[slot]] = std::max(in_flight[owners[slot]], old.size_bytes());
+    auto& [workspace, view] = live[slot] = {};
+    const Instance<B>& instance = instances[owners[slot] = random() % instances.size()];
+    if (step % 8 == 0) instance.fence(), in_flight[owners[slot]] = 0;
     if (random() % 2 == 0) {
       workspace = instance.workspace(bytes);
     } else {
@@ -97,12 +122,13 @@ void mixed_trace(State& state) {
     }
     test::native_api<B>().fill(instance.native(),
                                workspace.valid() ? workspace.data() : view.data(), 1, 256);
-    const PoolStats now = pool.stats();
-    peak = std::max(peak, now.bytes_in_use + now.bytes_pending);
+    std::size_t held = std::reduce(in_flight.begin(), in_flight.end());
+    for (const auto& each : live)
+      held += each.first.valid() ? each.first.size_bytes() : each.second.size();
+    peak = std::max(peak, held);
   }
-  state.counters["needed_MB"] = megabytes(peak);
-  state.counters["reserved_over_needed"] =
-      megabytes(pool.stats().peak_bytes_reserved) / megabytes(peak);
+  state.counters["live_MB"] = megabytes(peak);
+  check_bound(state, pool.stats().peak_bytes_reserved, peak);
 }
 
 #ifdef TETHER_BENCH_FFT
@@ -144,6 +170,10 @@ void add_soaks() {
       ->Arg(1000)
       ->Arg(10000)
       ->Iterations(100000);
+  add_soak(prefix + "fence_among_instances", fence_among_instances<B>)
+      ->RangeMultiplier(10)
+      ->Range(100, std::is_same_v<B, Host> ? 1000 : 10000)
+      ->Iterations(20000);
   add_soak(prefix + "among_live_blocks", among_live_blocks<B>)
       ->Arg(100000)
       ->Arg(1000000)
@@ -155,7 +185,7 @@ void add_soaks() {
 
 int main(int argc, char** argv) {
   using namespace tether::bench;
-  return run_all(argc, argv, [] {
+  const int status = run_all(argc, argv, [] {
     for_each_backend([]<class B>(B /*backend*/) {
       if constexpr (tether::detail::HasSpace<B>) add_soaks<B>();
     });
@@ -166,4 +196,5 @@ int main(int argc, char** argv) {
     })->Iterations(10000);
 #endif
   });
+  return broken_bounds != 0 ? 1 : status;
 }

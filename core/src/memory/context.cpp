@@ -109,8 +109,7 @@ void MemoryContext::release_idle_caches() {
     });
   }
   // A borrowed stream may have been destroyed, so only a mark can answer for it.
-  if (!needs_mark) return;
-  collector.finds_devices_idle();
+  if (needs_mark) collector.finds_devices_idle();
   release_finished();
 }
 

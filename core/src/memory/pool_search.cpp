@@ -32,6 +32,7 @@ class PoolState::Search {
   const Request& m_request;
   std::size_t m_size;
   PoolCounts m_counts;
+  std::size_t m_most_unused = 0;
   bool m_may_wait = !m_request.capturing;
   bool m_counted_caches = false;
   std::uint64_t m_first_epoch = m_context.collector.next_epoch();
@@ -42,6 +43,7 @@ class PoolState::Search {
 };
 
 Block* PoolState::Search::run() {
+  raise_to(m_pool.m_peak_use, m_size);
   while (true) {
     // Read first: whatever is no longer pending by now, take_free() will find.
     m_counts.pending = m_may_wait ? m_pool.m_pending.now() : 0;
@@ -78,9 +80,9 @@ void PoolState::Search::count() {
   if (m_pool.m_caching && !m_counts.upstream_refused) {
     const std::size_t spare_slack = std::max(m_pool.max_slack(), arena.slack()) - arena.slack();
     const std::size_t room = (limits.max_bytes - m_counts.reserved) / block_alignment;
-    const std::size_t unused = m_counts.pending + arena.bytes_in_empty_slabs();
+    m_most_unused = std::max(m_most_unused, m_counts.pending + arena.bytes_in_empty_slabs());
     m_counts.slab =
-        std::clamp(room * block_alignment, m_size, new_slab(m_size, unused, spare_slack));
+        std::clamp(room * block_alignment, m_size, new_slab(m_size, m_most_unused, spare_slack));
   }
   m_counts.timed_out = m_counts.timed_out || m_wait.overdue();
   m_counts.peak_use = m_pool.m_peak_use;
