@@ -39,13 +39,10 @@ void for_each_allocator(const Visit& visit) {
   if constexpr (std::is_same_v<B, Cuda>) {
     visit("rmm", [](void* native) -> Allocate {
       const rmm::cuda_stream_view stream(static_cast<cudaStream_t>(native));
-      static rmm::mr::cuda_memory_resource upstream;
-      const auto pool =
-          std::make_shared<rmm::mr::pool_memory_resource<rmm::mr::cuda_memory_resource>>(&upstream,
-                                                                                         64 * MiB);
+      const auto pool = std::make_shared<test::RmmPool>(64 * MiB);
       return [=](std::size_t bytes) {
-        return std::shared_ptr<void>(pool->allocate(bytes, stream),
-                                     [=](void* data) { pool->deallocate(data, bytes, stream); });
+        return std::shared_ptr<void>(pool->allocate(stream, bytes),
+                                     [=](void* data) { pool->deallocate(stream, data, bytes); });
       };
     });
   }

@@ -8,8 +8,7 @@
 #include "sides.hpp"
 
 #ifdef TETHER_BENCH_RMM
-#include <rmm/mr/device/cuda_memory_resource.hpp>
-#include <rmm/mr/device/pool_memory_resource.hpp>
+#include "../unit_tests/support/rmm_pool.hpp"
 #endif
 
 namespace tether::bench {
@@ -97,8 +96,7 @@ void add_workspace_rows(const Row& row) {
   if constexpr (std::is_same_v<B, Cuda>) {
     struct Peer {
       std::shared_ptr<std::deque<NativeStream<B>>> streams;  // outlives the pool
-      rmm::mr::cuda_memory_resource upstream;
-      rmm::mr::pool_memory_resource<rmm::mr::cuda_memory_resource> pool{&upstream, 64 * MiB};
+      test::RmmPool pool{64 * MiB};
     };
     add_cycle<B>(row, "rmm", [streams] {
       auto peer = std::make_shared<Peer>();
@@ -106,8 +104,8 @@ void add_workspace_rows(const Row& row) {
       return [peer](int thread) {
         const rmm::cuda_stream_view stream((*peer->streams)[thread].get());
         auto& pool = peer->pool;
-        return freed_by(pool.allocate(MiB, stream),
-                        [&pool, stream](void* data) { pool.deallocate(data, MiB, stream); });
+        return freed_by(pool.allocate(stream, MiB),
+                        [&pool, stream](void* data) { pool.deallocate(stream, data, MiB); });
       };
     });
   }

@@ -2,6 +2,8 @@
 
 // What the replaced calls do. CUDA's driver and HIP's runtime take their arguments in one order.
 
+#include <cstring>
+
 #include "cache.hpp"
 
 namespace tether::drop_in {
@@ -53,17 +55,22 @@ Status measure_block(Cache& cache, const Call& call) {
     *call.pointer<std::size_t>(Size) = asked;
   return status;
 }
+inline void correct_attribute(Cache& cache, Attribute which, void* value, Word address) {
+  if (which != Attribute::range_size) return;
+  if (const std::size_t asked = cache.exclude(address))
+    std::memcpy(value, &asked, cache.vendor.size_attribute_width());
+}
 inline Status get_attribute(Cache& cache, const Call& call) {
-  return Attribute{call.number(1)} == Attribute::range_size ? measure_block<0, 2>(cache, call)
-                                                            : call();
+  const Status status = call();
+  if (status == success)
+    correct_attribute(cache, Attribute{call.number(1)}, call.pointer<void>(0), call.arguments[2]);
+  return status;
 }
 inline Status get_attributes(Cache& cache, const Call& call) {
   const Status status = call();
-  for (unsigned i = 0; status == success && i < call.number(0); ++i) {
-    if (call.pointer<Attribute>(1)[i] != Attribute::range_size) continue;
-    if (const std::size_t asked = cache.exclude(call.arguments[3]))
-      *call.pointer<std::size_t*>(2)[i] = asked;
-  }
+  for (unsigned i = 0; status == success && i < call.number(0); ++i)
+    correct_attribute(cache, call.pointer<Attribute>(1)[i], call.pointer<void*>(2)[i],
+                      call.arguments[3]);
   return status;
 }
 

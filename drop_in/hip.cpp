@@ -1,5 +1,7 @@
 // The calls of HIP's runtime on AMD that the drop-in replaces. On NVIDIA, HIP calls CUDA.
 
+#include <cstdio>
+
 #include "handlers.hpp"
 
 namespace tether::drop_in {
@@ -8,9 +10,16 @@ namespace {
 constinit Library library{"libamdhip64"};
 constexpr auto& cache = hip_cache;
 
-/// Kokkos takes all its Views from this call by default before ROCm 7, so the user must hear of it.
+/// A cache cannot serve this call exactly. But before ROCm 7, Kokkos takes all its Views from it by
+/// default, so the user must hear why nothing gets faster.
 Status allocate_in_stream(Cache& cache, const Call& call) {
-  ++cache.statistics.allocations_in_streams;
+  static std::atomic_flag told;
+  if (cache.enabled && !told.test_and_set()) {
+    std::fputs(
+        "tether: this program calls hipMallocAsync, which the drop-in does not serve. If its Views "
+        "come from there, build Kokkos with -DKokkos_ENABLE_IMPL_HIP_MALLOC_ASYNC=OFF.\n",
+        stderr);
+  }
   return cache.with_room(call);
 }
 
@@ -80,6 +89,7 @@ class Hip final : public Vendor {
     if (!had_error) clear_last_error();
     return 0;
   }
+  std::size_t size_attribute_width() const override { return sizeof(std::uint32_t); }
   void clear_last_error() override { m_take_error(); }
 
  private:

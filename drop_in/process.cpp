@@ -50,12 +50,6 @@ Settings read_settings() {
 
 void report(const Cache& cache) {
   const Statistics& counts = cache.statistics;
-  if (counts.allocations_in_streams > counts.allocations && cache.enabled) {
-    std::fputs(
-        "tether: the drop-in could not serve most allocations, because they used hipMallocAsync. "
-        "If they are Views, build Kokkos with -DKokkos_ENABLE_IMPL_HIP_MALLOC_ASYNC=OFF.\n",
-        stderr);
-  }
   if (!settings().stats) return;
   if (settings().obstacle != nullptr)
     return void(std::fprintf(stderr, "tether: the drop-in was off: %s.\n", settings().obstacle));

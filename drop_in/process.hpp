@@ -37,7 +37,7 @@ struct Statistics {
     double seconds_in_misses = 0;
   };
   std::array<Row, 65> by_size{};
-  std::atomic<std::size_t> allocations{0}, allocations_in_streams{0};
+  std::atomic<std::size_t> allocations{0};
   std::size_t peak_cached = 0;
 };
 

@@ -27,6 +27,8 @@ class Vendor {
   virtual void leave(Word previous) = 0;
   /// Zero if `address` is in no allocation.
   virtual Word attribute(Attribute which, Word address) = 0;
+  /// The bytes that the vendor writes for Attribute::range_size.
+  virtual std::size_t size_attribute_width() const { return sizeof(std::size_t); }
   /// Whether synchronizing `context` waits for everything that the vendor's own free would.
   virtual bool synchronize_covers(const Context& /*context*/, Word /*address*/, Kind /*kind*/) {
     return true;

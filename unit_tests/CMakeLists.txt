@@ -8,19 +8,40 @@ add_library(tether_test_support OBJECT support/gate.cpp support/sandbox.cpp)
 target_link_libraries(tether_test_support PUBLIC tether_native_api GTest::gtest)
 target_include_directories(tether_test_support PUBLIC "${PROJECT_SOURCE_DIR}/core/src")
 
-function(tether_add_suite name)
-  add_executable(${name} support/main.cpp ${ARGN})
-  target_link_libraries(${name} PRIVATE tether_test_support)
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PRIVATE tether_test_support)
+
+# Registers each test of a program by name. Tests that fill the card run alone.
+include(GoogleTest)
+function(tether_discover target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TEST_PREFIX;TEST_FILTER;ENVIRONMENT" "")
+  set(fills "*Card*")
+  set(common DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX "${arg_TEST_PREFIX}"
+             PROPERTIES TIMEOUT 600)
+  if(arg_ENVIRONMENT)
+    list(APPEND common ENVIRONMENT "${arg_ENVIRONMENT}")
+  endif()
+  if(arg_TEST_FILTER)
+    gtest_discover_tests(${target} TEST_FILTER "${arg_TEST_FILTER}" ${common})
+  else()
+    gtest_discover_tests(${target} TEST_FILTER "-${fills}" ${common})
+    gtest_discover_tests(${target} TEST_FILTER "${fills}" ${common} RUN_SERIAL ON)
+  endif()
 endfunction()
 
-tether_add_suite(lifetime_tests cached_test.cpp capture_test.cpp data_model_test.cpp
-                 finalize_test.cpp misuse_test.cpp policy_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp
-                 workspace_test.cpp)
+function(tether_add_suite name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_main tether_test_support)
+  tether_discover(${name} TEST_PREFIX ${name}.)
+endfunction()
+
+add_library(lifetime_objects OBJECT cached_test.cpp capture_test.cpp data_model_test.cpp finalize_test.cpp
+            misuse_test.cpp policy_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp workspace_test.cpp)
+target_link_libraries(lifetime_objects PRIVATE tether_test_support)
 if(Tether_ENABLE_SYCL)
-  target_sources(lifetime_tests PRIVATE sycl_test.cpp)
+  target_sources(lifetime_objects PRIVATE sycl_test.cpp)
 endif()
+tether_add_suite(lifetime_tests $<TARGET_OBJECTS:lifetime_objects>)
 tether_add_suite(kokkos_tests containers_test.cpp hand_off_test.cpp host_algorithms_test.cpp
                  host_space_test.cpp library_test.cpp space_test.cpp tools_test.cpp view_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
@@ -41,14 +62,15 @@ if(Tether_ENABLE_CUDA)
     target_link_libraries(cccl_tests PRIVATE rmm::rmm)
   endif()
 endif()
-tether_add_suite(process_tests process_test.cpp)
+add_executable(process_tests process_test.cpp support/main.cpp)
+target_link_libraries(process_tests PRIVATE tether_test_support)
+tether_discover(process_tests TEST_PREFIX process_tests.)
 target_compile_definitions(process_tests PRIVATE TESTS_START_KOKKOS)
 
 tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp sim/model.cpp
                  sim/model_test.cpp sim/pool_promises_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
 
-add_test(NAME lifetime_tests_with_mark_thread COMMAND lifetime_tests --gtest_filter=-SyclQueues.*)
-set_tests_properties(lifetime_tests_with_mark_thread PROPERTIES ENVIRONMENT TETHER_MARKS=thread)
+tether_discover(lifetime_tests TEST_PREFIX mark_thread. ENVIRONMENT TETHER_MARKS=thread TEST_FILTER "*/*")
 
 if(Kokkos_ENABLE_OPENMP)
   add_test(NAME kokkos_tests_with_bound_threads COMMAND kokkos_tests --gtest_filter=Host*)
@@ -62,9 +84,11 @@ add_test(NAME released_names COMMAND released_names)
 
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
 add_subdirectory(drop_in)
+if(Tether_ENABLE_HIP AND NOT TETHER_HIP_ON_NVIDIA AND NOT Kokkos_ENABLE_HIP)
+  add_subdirectory(hip)
+endif()
 include(manual.cmake)
 
 if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  set_target_properties(lifetime_tests sim_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  set_target_properties(lifetime_objects sim_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endif()

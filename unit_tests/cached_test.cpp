@@ -56,7 +56,7 @@ TYPED_TEST(Resources, AHiddenWorkspaceOutlivesItsStream) {
   const auto native = this->new_stream();
   Gate gate(this->api, native);
   transform(this->wrap(native), 0, made, results.data());
-  this->api.destroy_stream(native);
+  this->destroy_busy(native, gate);
   gate.open();
   finalize();
   EXPECT_TRUE(results.all_are(6));
@@ -88,6 +88,7 @@ TYPED_TEST(Resources, OneKeyTooManyCostsFewMissesAndStatsCountThem) {
 }
 
 TYPED_TEST(Resources, OneStreamTooManyCostsFewMisses) {
+  if (is_hip<TypeParam>) GTEST_SKIP() << "without stream ids, no two wraps share a cache";
   std::vector<typename TypeParam::native_stream> streams(65);
   for (auto& stream : streams) stream = this->new_stream();
   int made = 0;
@@ -112,7 +113,7 @@ TYPED_TEST(Resources, AnEvictedOneWaitsForItsHandlesAndItsWork) {
   const auto instance = Instance<TypeParam>::create();
   Witness witness;
   auto held = instance.template cached<std::shared_ptr<int>>(-1, [&] { return witness.object(); });
-  for (int key = 0; key < 100; ++key) instance.template cached<int>(key, [] { return 0; });
+  for (int key = 0; key < 2000; ++key) instance.template cached<int>(key, [] { return 0; });
   release_unused();
   EXPECT_FALSE(witness.gone());
   Gate gate(this->api, instance.native());

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "device/driver.hpp"
 #include "support/fixture.hpp"
 
 namespace tether::test {
@@ -7,6 +8,7 @@ namespace {
 
 template <class B>
 class Capture : public BackendTest<B> {
+ protected:
   void SetUp() override {
     if (is_host<B> || is_sycl<B>) GTEST_SKIP() << B::name << " has no graphs that hold objects";
     BackendTest<B>::SetUp();
@@ -48,7 +50,17 @@ TYPED_TEST(Capture, DropsAndGuardedCallsOnOtherThreadsDoNotSpoilIt) {
   EXPECT_TRUE(results.all_are(1));
 }
 
-TYPED_TEST(Capture, TheGraphKeepsWhatWasTakenForIt) {
+template <class B>
+class CaptureWithOwnership : public Capture<B> {
+  void SetUp() override {
+    Capture<B>::SetUp();
+    if (!this->IsSkipped() && !B::make_driver()->traits().graph_ownership)
+      GTEST_SKIP() << "before ROCm 6.2, a graph cannot hold objects";
+  }
+};
+TYPED_TEST_SUITE(CaptureWithOwnership, Backends);
+
+TYPED_TEST(CaptureWithOwnership, TheGraphKeepsWhatWasTakenForIt) {
   const Results results(this->api, KiB);
   const auto instance = Instance<TypeParam>::create();
   Witness kept;
@@ -77,7 +89,7 @@ TYPED_TEST(Capture, TheGraphKeepsWhatWasTakenForIt) {
   EXPECT_TRUE(collect_until([&] { return stats().bytes_in_use == 0 && kept.gone(); }));
 }
 
-TYPED_TEST(Capture, WorkspacesTakenInTurnShareMemory) {
+TYPED_TEST(CaptureWithOwnership, WorkspacesTakenInTurnShareMemory) {
   if (unified_build) GTEST_SKIP() << "the host can write them";
   const Results results(this->api, 50);
   const auto instance = Instance<TypeParam>::create();
@@ -97,7 +109,7 @@ TYPED_TEST(Capture, WorkspacesTakenInTurnShareMemory) {
   EXPECT_TRUE(results.all_are(4));
 }
 
-TYPED_TEST(Capture, WhatCannotBeSafeIsRefusedAndTheCaptureGoesOn) {
+TYPED_TEST(CaptureWithOwnership, WhatCannotBeSafeIsRefusedAndTheCaptureGoesOn) {
   const auto native = this->new_stream();
   const auto instance = this->wrap(native);
   const auto helper = Instance<TypeParam>::create();

@@ -45,6 +45,7 @@ TEST_F(Cccl, APoolStandsOnAnyResource) {
     const auto data = instance.workspace(4 * MiB);
     EXPECT_EQ(budget.stats().bytes_in_use, 4 * MiB);
     EXPECT_THROW(instance.workspace(6 * MiB), OutOfMemory);
+    EXPECT_THROW(resource.allocate_sync(6 * MiB), std::bad_alloc);
   }
   release_unused();
   EXPECT_EQ(budget.stats().bytes_in_use, 0U);

@@ -76,7 +76,7 @@ class DataSequence {
   void drop_worker() {
     std::swap(any_worker(), m_workers.back());
     Worker& worker = m_workers.back();
-    if (is_hip<B> && worker.borrowed) detach(worker);
+    if (is_hip<B> && worker.borrowed) m_gate.reset();  // AMD waits in hipStreamDestroy
     if (worker.borrowed) m_api.destroy_stream(*worker.borrowed);
     m_workers.pop_back();
   }

@@ -128,17 +128,21 @@ TYPED_TEST(Streams, ABorrowedStreamMayDieBeforeItsInstance) {
   const auto native = this->new_stream();
   Gate gate(this->api, native);
   void* in_flight = nullptr;
+  Event<TypeParam> event;
   {
     const auto instance = this->wrap(native);
     const auto data = instance.workspace(KiB);
     in_flight = data.data();
     this->api.fill(native, data.data(), 2, KiB);
     this->api.copy(native, results.data(), data.data(), KiB);
-    this->api.destroy_stream(native);
+    event = instance.record();
+    this->destroy_busy(native, gate);
   }
   collect();
   const auto other = Instance<TypeParam>::create();
-  EXPECT_NE(other.workspace(KiB).data(), in_flight);
+  if (!event.done()) {
+    EXPECT_NE(other.workspace(KiB).data(), in_flight);
+  }
   gate.open();
   release_unused();
   EXPECT_TRUE(results.all_are(2));
@@ -153,12 +157,14 @@ TYPED_TEST(Streams, ANewStreamAtAnOldAddressInheritsNothing) {
     instance.template cached<int>(0, [] { return 1; });
     block = instance.workspace(KiB).data();
   }
-  const Gate gate(this->api, first);
-  this->api.destroy_stream(first);
+  Gate gate(this->api, first);
+  this->destroy_busy(first, gate);
   // Whether the address comes back is up to the driver. The simulated device makes sure of it.
   const auto second = this->new_stream();
   const auto instance = this->wrap(second);
-  EXPECT_NE(instance.workspace(KiB).data(), block);
+  if (!is_hip<TypeParam>) {  // there the work has ended, and the block is free for anyone
+    EXPECT_NE(instance.workspace(KiB).data(), block);
+  }
   EXPECT_EQ(*instance.template cached<int>(0, [] { return 2; }), 2);
   this->api.destroy_stream(second);
 }

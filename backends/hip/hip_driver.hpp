@@ -7,6 +7,7 @@
 #endif
 
 #include <cstdint>
+#include <tether/config.hpp>
 
 #define TETHER_GPU(name) hip##name
 #ifndef TETHER_GPU_HAS_USER_OBJECTS
@@ -14,6 +15,7 @@
 #define TETHER_GPU_HAS_USER_OBJECTS (HIP_VERSION >= 60200000)
 #endif
 #include "../gpu/gpu_driver.hpp"
+#include "stream_destroy.hpp"
 
 namespace tether::detail::hip_backend {
 
@@ -24,6 +26,9 @@ class HipDriver : public GpuDriver {
     m_traits.stream_ids = HIP_VERSION >= 70100000;
     m_traits.events_outlive_streams = false;
     m_traits.graph_ownership = TETHER_GPU_HAS_USER_OBJECTS;
+#ifndef TETHER_HIP_ON_NVIDIA
+    watch_stream_destroy();
+#endif
   }
 
   std::uint64_t stream_id([[maybe_unused]] void* stream) override {
@@ -36,6 +41,36 @@ class HipDriver : public GpuDriver {
 #endif
   }
   void record_mark(void* /*event*/) override { lacks("device-wide events"); }
+
+#ifndef TETHER_HIP_ON_NVIDIA
+  void* retain_stream(void* stream) override {
+    watch_stream_destroy();
+    return stream;
+  }
+  void destroy_stream(void* stream) override {
+    check(static_cast<Status>(destroy_unwatched(as_stream(stream))), "hipStreamDestroy");
+  }
+
+  /// Managed memory is coarse-grained, as Kokkos's is: AMD's hardware float atomics need that.
+  void* allocate(std::size_t bytes, MemoryKind kind) override {
+    void* data = GpuDriver::allocate(bytes, kind);
+    if (data == nullptr || kind != MemoryKind::managed) return data;
+    const Relaxed relaxed;
+    const Status status = hipMemAdvise(data, bytes, hipMemAdviseSetCoarseGrain, current_device());
+    if (status != hipSuccess) static_cast<void>(hipFree(data));
+    check(status, "hipMemAdvise");
+    return data;
+  }
+  /// The advice belongs to the pages, and would outlast the allocation.
+  void deallocate(void* data, MemoryKind kind) override {
+    if (kind == MemoryKind::managed) {
+      std::size_t bytes = 0;
+      TETHER_CALL(MemPtrGetInfo, data, &bytes);
+      TETHER_CALL(MemAdvise, data, bytes, hipMemAdviseUnsetCoarseGrain, current_device());
+    }
+    GpuDriver::deallocate(data, kind);
+  }
+#endif
 
  private:
   [[noreturn]] static void lacks(const char* what) {
@@ -51,7 +86,9 @@ class HipDriver : public GpuDriver {
   }
   void* allocate_pinned(std::size_t bytes) override {
     void* data = nullptr;
-    return allocated(hipHostMalloc(&data, bytes, hipHostMallocPortable), data, "hipHostMalloc");
+    // By itself, the portable flag would turn off the coherence that hipHostMalloc has by default.
+    const unsigned flags = hipHostMallocPortable | hipHostMallocCoherent;
+    return allocated(hipHostMalloc(&data, bytes, flags), data, "hipHostMalloc");
   }
   void free_pinned(void* data) override { TETHER_CALL(HostFree, data); }
 #if TETHER_GPU_HAS_USER_OBJECTS

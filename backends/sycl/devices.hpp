@@ -28,11 +28,11 @@ class Devices {
     return static_cast<int>(m_places.size());
   }
 
-  /// Only OpenCL's free is known not to wait for the device.
+  /// Only OpenCL's free on a CPU is known not to wait for the device.
   bool frees_wait() {
     const std::lock_guard lock(m_mutex);
     return std::ranges::any_of(m_places, [](const Place& place) {
-      return place.device.get_backend() != sycl::backend::opencl;
+      return place.device.get_backend() != sycl::backend::opencl || !place.device.is_cpu();
     });
   }
 

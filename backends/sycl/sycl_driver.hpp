@@ -137,11 +137,12 @@ class SyclDriver : public Driver {
     return std::chrono::duration<double>(*as_event(to).time - *as_event(from).time).count();
   }
 
-  /// SYCL does not tell what is free.
+  /// Only Intel's GPUs tell what is free.
   MemoryInfo memory_info() override {
-    const std::size_t total =
-        m_devices.idle_queue(t_device).get_device().get_info<sycl::info::device::global_mem_size>();
-    return {total, total};
+    const sycl::device device = m_devices.idle_queue(t_device).get_device();
+    const std::size_t total = device.get_info<sycl::info::device::global_mem_size>();
+    if (!device.has(sycl::aspect::ext_intel_free_memory)) return {total, total};
+    return {device.get_info<sycl::ext::intel::info::device::free_memory>(), total};
   }
   void* allocate(std::size_t bytes, MemoryKind kind) override {
     constexpr std::array kinds{sycl::usm::alloc::device, sycl::usm::alloc::host,

@@ -125,6 +125,7 @@ TEST_F(Calls, AFreeInAnyLibraryWaitsUnlessAskedNotToAndNeverLosesData) {
     OK(GPU(Free)(next));
   }
   EXPECT_EQ(GPU(StreamQuery)(m_stream), g_frees_wait ? GPU(Success) : GPU(ErrorNotReady));
+  if (GPU(PeekAtLastError)() == GPU(ErrorNotReady)) static_cast<void>(GPU(GetLastError)());  // AMD
   open = true;
   OK(GPU(StreamSynchronize)(m_stream));
   EXPECT_EQ(*static_cast<char*>(data[2]), 7);

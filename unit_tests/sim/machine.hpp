@@ -37,6 +37,7 @@ struct Graph {
   std::uint64_t id = 0;
   std::vector<Range> memory;
   std::vector<std::function<void()>> releases;
+  std::vector<std::function<void()>> actions;
 
   ~Graph();
 };
@@ -45,6 +46,8 @@ struct Work {
   Points after;
   std::vector<Range> memory;
   std::shared_ptr<Graph> graph;
+  /// What it does, for a caller that gives the machine real memory and threads.
+  std::function<void()> action{};
 };
 
 struct Stream {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "backends.hpp"
@@ -67,6 +68,17 @@ class BackendTest : public testing::Test {
   }
 
   Native new_stream(int priority = 0) { return create_stream<B>(priority); }
+  /// Destroys a stream whose work is held by `gate`. AMD waits there, so the gate opens meanwhile.
+  void destroy_busy(const Native& stream, Gate& gate) {
+    std::jthread opener;
+    if (is_hip<B>) {
+      opener = std::jthread([&] {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        gate.open();
+      });
+    }
+    api.destroy_stream(stream);
+  }
   static Instance<B> wrap(const Native& stream) { return Instance<B>{StreamRef<B>{stream}}; }
 
   NativeApi& api = native_api<B>();

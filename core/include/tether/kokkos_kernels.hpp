@@ -8,7 +8,9 @@
 #include <tether/tether.hpp>
 #include <type_traits>
 
-#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
+// kokkos-kernels has an answer for SYCL only on Intel's GPUs.
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || \
+    (defined(KOKKOS_ENABLE_SYCL) && defined(KOKKOS_ARCH_INTEL_GPU))
 
 #define TETHER_ANSWER_FOR(Space)                                                           \
   template <>                                                                              \

@@ -43,7 +43,7 @@ double EventState::seconds_since(EventBase& earlier) {
     if (!event->m_timed) fail(call, "an event is not timed. Get it from record(tether::timed)");
     event->refuse_if_captured(call);
     if (event->native() == nullptr)
-      fail(call, "an event went with its stream. Ask before the instance detaches");
+      fail(call, "an event went with its stream. Ask before that is destroyed or detached");
     event->synchronize();
   }
   return m_devices.driver.elapsed_seconds(from.native(), native());
@@ -60,10 +60,9 @@ void* EventState::native() {
   return m_native;
 }
 
-void EventState::forget(const StreamState& stream) noexcept {
-  // By address: without stream ids, each wrap of a stream has a state of its own.
-  // The null streams of all devices share one.
-  if (m_stream && m_stream->native() == stream.native() && device() == stream.device()) retire();
+void EventState::forget(const void* stream) noexcept {
+  // By address, because without stream ids each wrap of a stream has a state of its own.
+  if (m_stream && m_stream->native() == stream) retire();
 }
 
 void EventState::retire() noexcept {

@@ -20,7 +20,7 @@ class EventState final : public EventBase {
   void order(const StreamState& stream);
 
   /// Gives up the native event if it would die with `stream`, whose work has finished.
-  void forget(const StreamState& stream) noexcept;
+  void forget(const void* stream) noexcept;
   void retire() noexcept override;
 
  private:

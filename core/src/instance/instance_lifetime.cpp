@@ -145,8 +145,10 @@ void InstanceState::order_after_all_work(const StreamState& next) {
   if (!events_die) return;
   devices.driver.forget_stream(native());
   const LateErrors late;
-  devices.live.for_each<EventState>(Kind::event,
-                                    [&](EventState& event) { event.forget(stream()); });
+  devices.live.for_each<EventState>(Kind::event, [&](EventState& event) {
+    // The null streams of all devices have the same handle.
+    if (event.device() == device()) event.forget(native());
+  });
 }
 
 void InstanceState::retire() noexcept {

@@ -102,6 +102,7 @@ class GpuSpace final : public LentSpace<Space> {
         internal().m_stream = stream;
       }
     } else {
+      m_driver.forget_stream(internal().m_stream);  // after the swap, Kokkos would miss its event
       internal().m_stream =
           static_cast<Stream>(stream_to_die_on(m_driver, m_device, internal().m_stream, owner()));
     }
@@ -143,7 +144,7 @@ class GpuSpace final : public LentSpace<Space> {
   void wrapped_fence(const B::execution_space& space, const std::string& label) { \
     detail::SyncCounts::note(B::placement_of(space).stream);                      \
     kokkos_fence(space, label);                                                   \
-    detail::after_space_fence(&B::make_driver, B::instance_of(space));            \
+    detail::after_space_fence(B::make_driver, B::instance_of(space));             \
   }
 
 /// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait for

@@ -7,7 +7,6 @@
 #include <unordered_set>
 #include <vector>
 
-#include "base/tuning.hpp"
 #include "kokkos/lent_space.hpp"
 
 #if KOKKOS_VERSION < 40500
@@ -64,8 +63,9 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
   static bool try_add_queues(std::unordered_set<sycl::queue>& queues) {
     const std::unique_lock lock(Statics::mutex, std::try_to_lock);
     if (!lock) return false;
-    for (const std::optional<sycl::queue>* queue : Statics::all_queues) {
-      if (*queue) queues.insert(**queue);
+    // Kokkos lists plain queues from 5.1, and optional ones before.
+    for (const auto* listed : Statics::all_queues) {
+      if (const std::optional<sycl::queue> queue = *listed) queues.insert(*queue);
     }
     return true;
   }

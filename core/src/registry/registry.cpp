@@ -8,7 +8,7 @@
 #include <tether/error.hpp>
 #include <utility>
 
-#include "instance/instance_state.hpp"
+#include "instance/runtime.hpp"
 #include "registry/drop_in_link.hpp"
 #include "registry/program.hpp"
 #include "registry/reports.hpp"
@@ -149,27 +149,7 @@ void Registry::finalize_with_kokkos() {
     runtime->spaces.release_survivors();
     runtime->memory.deferred.run();
   }
-}
-
-void kokkos::after_global_fence() noexcept {
-  Registry& registry = Registry::current();
-  if (Process::forked || registry.process().reserved.now() == 0) return;
-  for (Runtime* runtime : registry.runtimes()) {
-    // Kokkos does not fence a back end that it was built without.
-    const DriverTraits& traits = runtime->devices.driver.traits();
-    const bool has_work =
-        registry.process().pending.now() != 0 || runtime->memory.has_much_to_collect();
-    if (has_work && (traits.host_memory || traits.space_objects))
-      runtime->memory.after_fence(nullptr, /*may_run_user_code=*/false);
-  }
-}
-
-void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept {
-  Runtime* const runtime = Registry::current().started(factory);
-  if (runtime == nullptr || Process::forked || !runtime->memory.has_much_to_collect()) return;
-  auto* const own = static_cast<InstanceState*>(instance);
-  runtime->memory.after_fence(own != nullptr && own->usable() ? &own->stream() : nullptr,
-                              /*may_run_user_code=*/false);
+  m_kokkos_finalized = true;
 }
 
 RuntimeBase& find_runtime(DriverFactory factory, Phase phase, const char* call) {

@@ -51,6 +51,7 @@ class Registry {
   void finalize();
   /// Also destroys the Kokkos objects that surviving spaces point to.
   void finalize_with_kokkos();
+  bool kokkos_finalized() const noexcept { return m_kokkos_finalized.load(); }
 
  private:
   struct Started {
@@ -67,6 +68,7 @@ class Registry {
   std::atomic<std::size_t> m_count{0};
   std::recursive_mutex m_starting;
   std::atomic<bool> m_finalized{false};
+  std::atomic<bool> m_kokkos_finalized{false};
 
   std::mutex m_mutex;
   std::condition_variable m_done;

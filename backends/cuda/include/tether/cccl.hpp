@@ -8,16 +8,42 @@
 #include <concepts>
 #include <cstddef>
 #include <cuda/memory_resource>
-#include <cuda/stream_ref>
 #include <memory>
+#include <new>
 #include <tether/cuda.hpp>
 #include <tether/instance.hpp>
 #include <utility>
 
+#if __has_include(<cuda/stream>)
+#include <cuda/stream>
+#else
+#include <cuda/stream_ref>
+#endif
+#if __has_include(<rmm/error.hpp>)
+#include <rmm/error.hpp>
+#endif
+
 namespace tether {
 
-/// A pool as a cuda::mr resource, which threads may share. Allocating waits and throws as the pool
-/// does. A free is a View's drop: it never waits, and never touches the stream, which may be gone.
+namespace detail {
+/// The std::bad_alloc that CCCL expects. Beside RMM, it is the one that RMM's callbacks catch.
+#if __has_include(<rmm/error.hpp>)
+using ResourceFull = rmm::out_of_memory;
+#else
+class ResourceFull : public std::bad_alloc {
+ public:
+  explicit ResourceFull(const char* message) : m_message(message) {}
+  const char* what() const noexcept override { return m_message.what(); }
+
+ private:
+  std::runtime_error m_message;  // a string whose copies cannot throw
+};
+#endif
+}  // namespace detail
+
+/// A pool as a cuda::mr resource, which threads may share. Allocating waits as the pool does, and
+/// throws std::bad_alloc, or rmm::out_of_memory where RMM's headers are found. A free is a View's
+/// drop: it never waits, and never touches the stream, which may be gone.
 template <class... Properties>
 class PoolResource {
  public:
@@ -72,7 +98,8 @@ class PoolResource {
  private:
   static constexpr const char* call = "tether::PoolResource";
 
-  void* take(std::size_t bytes, std::size_t alignment, const detail::Placement& placement) const {
+  void* take(std::size_t bytes, std::size_t alignment, const detail::Placement& placement) const
+      try {
     if (alignment > detail::block_alignment)
       detail::fail(call, "a pool aligns to 256 bytes. Ask for no more");
     detail::PoolBase& pool = detail::Access::use(m_pool, call);
@@ -80,6 +107,8 @@ class PoolResource {
     auto& runtime = detail::runtime_of<Cuda>(call, Phase::workspaces);
     return detail::kokkos::ViewRecord::allocate_raw(detail::kokkos::allocate(runtime, request),
                                                     call);
+  } catch (const OutOfMemory& error) {
+    throw detail::ResourceFull(error.what());
   }
 
   Pool<Cuda> m_pool;

@@ -1,26 +1,34 @@
 #pragma once
 
-// One budget for a program with RMM and Tether, whichever of the two keeps it. With RMM's, call
+// One budget for a program with RMM and Tether, whichever of the two keeps it. To use RMM's, call
 // pool_on(rmm::device_async_resource_ref(resource)). A cuda_stream_view is a cuda::stream_ref.
 
 #include <cstddef>
-#include <rmm/error.hpp>
-#include <rmm/mr/device/device_memory_resource.hpp>
 #include <rmm/resource_ref.hpp>
 #include <tether/cccl.hpp>
+
+// RMM's base class for resources moved in 25.12, and was removed in 26.06.
+#if __has_include(<rmm/mr/device_memory_resource.hpp>)
+#include <rmm/mr/device_memory_resource.hpp>
+#define TETHER_RMM_HAS_BASE_CLASS
+#elif __has_include(<rmm/mr/device/device_memory_resource.hpp>)
+#include <rmm/mr/device/device_memory_resource.hpp>
+#define TETHER_RMM_HAS_BASE_CLASS
+#endif
 
 namespace tether {
 
 /// A pool as an RMM resource, with the rules of PoolResource. It throws rmm::out_of_memory.
+#ifndef TETHER_RMM_HAS_BASE_CLASS
+using RmmResource = PoolResource<>;
+#else
 class RmmResource final : public rmm::mr::device_memory_resource {
  public:
   explicit RmmResource(const Pool<Cuda>& pool = default_pool<Cuda>()) : m_resource(pool) {}
 
  private:
-  void* do_allocate(std::size_t bytes, rmm::cuda_stream_view stream) override try {
+  void* do_allocate(std::size_t bytes, rmm::cuda_stream_view stream) override {
     return bytes == 0 ? nullptr : m_resource.allocate(cuda::stream_ref(stream.value()), bytes);
-  } catch (const OutOfMemory& error) {
-    throw rmm::out_of_memory(error.what());
   }
   void do_deallocate(void* data, std::size_t bytes,
                      rmm::cuda_stream_view /*stream*/) noexcept override {
@@ -33,5 +41,6 @@ class RmmResource final : public rmm::mr::device_memory_resource {
 
   PoolResource<> m_resource;
 };
+#endif
 
 }  // namespace tether

@@ -175,6 +175,10 @@ class ViewInfo {
 /// code, because Kokkos also fences inside its own destructors and under its own locks.
 void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept;
 
+/// For a back end whose events die with their stream, just before the user destroys any stream:
+/// waits for its work, and makes Tether and Kokkos forget the events that were recorded on it.
+void before_stream_destroy(DriverFactory factory, void* stream) noexcept;
+
 /// One back end.
 class RuntimeBase {
  public:
