@@ -46,6 +46,7 @@ if(NOT DEFINED BUILD_SHARED_LIBS)
 endif()
 
 add_library(tether $<TARGET_OBJECTS:tether_core> ${tether_kokkos_sources}
+            backends/host/graph.cpp
             backends/host/host.cpp backends/host/host_driver.cpp backends/host/kernel_spaces.cpp
             backends/host/memory_limit.cpp backends/host/openmp.cpp backends/host/queue.cpp
             backends/host/queues.cpp backends/host/unique_token.cpp)

@@ -4,6 +4,7 @@
 #include "kernels.hpp"
 #include "latency.hpp"
 #include "loops.hpp"
+#include "replay.hpp"
 
 int main(int argc, char** argv) {
   using namespace tether::bench;
@@ -13,6 +14,7 @@ int main(int argc, char** argv) {
       if constexpr (tether::detail::HasSpace<B>) {
         add_kernel_rows<B>();
         add_loop_rows<B>();
+        add_replay_rows<B>();
         add_latency_rows<B>();
       }
     });

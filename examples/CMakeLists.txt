@@ -7,6 +7,9 @@ tether_add_example(demo)
 add_test(NAME demo COMMAND tether_demo --drop-in $<TARGET_FILE:tether-run>)
 add_dependencies(tether_demo tether-run)
 
+tether_add_example(multi_patch)
+add_test(NAME multi_patch COMMAND tether_multi_patch)
+
 tether_add_example(missing_fence)
 add_test(NAME missing_fence_mended COMMAND tether_missing_fence mended)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")

@@ -18,8 +18,9 @@ namespace {
 constexpr int stream_count = 8;
 constexpr bool on_host = std::is_same_v<tether::DefaultBackend, tether::Host>;
 constexpr bool has_drop_in = !on_host && !std::is_same_v<tether::DefaultBackend, tether::Sycl>;
-constexpr int steps = has_drop_in ? 1000 : 100;  // the others may run on a CPU
-constexpr int residual_every = 100;
+constexpr int steps_per_graph = 16;
+constexpr int residual_every = (6 * steps_per_graph) + 1;
+constexpr int steps = residual_every * (has_drop_in ? 10 : 1);  // the others may run on a CPU
 constexpr double tolerance = 1e-3;
 
 struct Result {
@@ -28,32 +29,52 @@ struct Result {
   double error = 0;
 };
 
-template <class Memory, class Exec>
-Result solve(const std::vector<Exec>& spaces, bool preallocated) {
+enum class Way : std::uint8_t { temporaries, preallocated, replayed };
+
+/// Records the steps of one graph, with a new temporary for each, as the direct loop has.
+template <class Problem>
+tether::Graph<> capture_steps(const Problem& problem) {
+  return tether::Instance<>::of(problem.exec()).capture([problem](const auto& /*exec*/) {
+    for (int step = 0; step < steps_per_graph; ++step) problem.step(problem.field("change"));
+  });
+}
+
+template <class Memory, Way How, class Exec>
+Result solve(const std::vector<Exec>& spaces) {
   using Problem = app::Heat<Exec, Memory>;
   std::vector<Problem> problems;
   std::vector<typename Problem::Field> buffers;
+  std::vector<tether::Graph<>> graphs;
   for (const Exec& exec : spaces) {
     problems.emplace_back(exec, 4 + static_cast<int>(problems.size()));
-    if (preallocated) buffers.push_back(problems.back().field("change"));
+    if constexpr (How == Way::preallocated) buffers.push_back(problems.back().field("change"));
+    if constexpr (How == Way::replayed) graphs.push_back(capture_steps(problems.back()));
   }
 
   Result result;
-  for (const int count : {steps / 5, steps}) {  // the first pass warms up
+  for (const int count : {residual_every, steps}) {  // the first pass warms up
     for (Problem& problem : problems) problem.reset();
     Kokkos::fence();
     const Kokkos::Timer timer;
     for (int step = 1; step <= count; ++step) {
+      // The step that ends in a residual is always direct, since the host needs its result.
+      const bool measures = step % residual_every == 0;
+      if (How == Way::replayed && !measures) {
+        for (const tether::Graph<>& graph : graphs) graph.launch();
+        step += steps_per_graph - 1;
+        continue;
+      }
       for (std::size_t i = 0; i < problems.size(); ++i) {
-        const auto change = preallocated ? buffers[i] : problems[i].field("change");
+        const auto change = How == Way::preallocated ? buffers[i] : problems[i].field("change");
         problems[i].step(change);
-        if (step % residual_every == 0) result.residual = problems[i].residual(change);
+        if (measures) result.residual = problems[i].residual(change);
       }
     }
     Kokkos::fence();
     result.seconds_per_step = timer.seconds() / (count * stream_count);
   }
-  for (const Problem& problem : problems) result.error = std::max(result.error, problem.error());
+  for (const Problem& problem : problems)
+    result.error = std::max(result.error, problem.error(steps));
   return result;
 }
 
@@ -79,7 +100,7 @@ void announce(tether::Phase phase, const char* name) {
 Result solve_with_stock_kokkos(const std::vector<app::NativeStream>& streams) {
   std::vector<decltype(app::stock_space(streams[0]))> spaces;
   std::ranges::transform(streams, std::back_inserter(spaces), app::stock_space);
-  return solve<tether::MemorySpace<>::kokkos_space>(spaces, false);
+  return solve<tether::MemorySpace<>::kokkos_space, Way::temporaries>(spaces);
 }
 
 int print_stock_result(int argc, char** argv) {
@@ -111,6 +132,13 @@ bool run_problems(std::vector<tether::Instance<>>& instances, const char* tether
   std::ranges::generate(streams, app::create_stream);
   std::cout << stream_count << " heat problems on " << tether::DefaultBackend::name << " streams, "
             << steps << " steps each, with a 2 MB temporary a step\n";
+  if (on_host) {
+    std::cout
+        << "This Kokkos has no GPU, so each stream is a queue on a CPU thread. The run shows that\n"
+           "the answers agree and that teardown is safe. Any gain here comes from using more "
+           "cores;\n"
+           "the large gains are on GPUs, where Kokkos stops the device to free each View.\n";
+  }
 
   const Result stock = solve_with_stock_kokkos(streams);
 
@@ -124,13 +152,17 @@ bool run_problems(std::vector<tether::Instance<>>& instances, const char* tether
     correct &= print("the same, tether-run", solve_under(tether_run, ""), stock);
     correct &= print("tether-run --no-wait", solve_under(tether_run, "--no-wait"), stock);
   }
-  correct &= print("Tether, MemorySpace", solve<tether::MemorySpace<>>(spaces, false), stock);
-  correct &= print("Tether, OrderedSpace", solve<tether::OrderedSpace<>>(spaces, false), stock);
-  correct &= print("preallocated buffers", solve<tether::MemorySpace<>>(spaces, true), stock);
+  correct &=
+      print("Tether, MemorySpace", solve<tether::MemorySpace<>, Way::temporaries>(spaces), stock);
+  correct &=
+      print("Tether, OrderedSpace", solve<tether::OrderedSpace<>, Way::temporaries>(spaces), stock);
+  correct &=
+      print("preallocated buffers", solve<tether::MemorySpace<>, Way::preallocated>(spaces), stock);
+  if (!std::is_same_v<tether::DefaultBackend, tether::Sycl>)
+    correct &=
+        print("Tether, replayed", solve<tether::OrderedSpace<>, Way::replayed>(spaces), stock);
 
-  // One instance goes on with a stream of Tether's. On AMD, all must.
-  constexpr bool amd = std::is_same_v<tether::DefaultBackend, tether::Hip>;
-  for (int i = 0; i < (amd ? stream_count : 1); ++i) instances[i].detach();
+  instances[0].detach();  // this one goes on with a stream of Tether's
   std::ranges::for_each(streams, app::destroy_stream);
   std::cout << "The application's streams are destroyed; their instances live on.\n";
   return correct;

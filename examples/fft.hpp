@@ -20,7 +20,7 @@ inline void check(cufftResult result, const char* call) {
   throw std::runtime_error(std::string(call) + " failed with " + std::to_string(result));
 }
 
-/// It holds a workspace, but not the instance: that would be a cycle.
+/// The stream caches it, and destroys it only after the work that uses it.
 class Plan {
  public:
   Plan(const tether::Instance<tether::Cuda>& instance, int length) {

@@ -30,10 +30,9 @@ class Heat {
     const Field u = m_u;
     const double k = wavenumber();
     Kokkos::parallel_for("heat::reset", all(), KOKKOS_LAMBDA(int i) { u(i) = shape(k, i); });
-    m_steps = 0;
   }
 
-  void step(const Field& change) {
+  void step(const Field& change) const {
     const Field u = m_u;
     Kokkos::parallel_for(
         "heat::change", all(), KOKKOS_LAMBDA(int i) {
@@ -43,7 +42,6 @@ class Heat {
               edge ? 0 : ratio * (u(i - 1) + u(i + 1) + u(i - side) + u(i + side) - 4 * u(i));
         });
     Kokkos::parallel_for("heat::update", all(), KOKKOS_LAMBDA(int i) { u(i) += change(i); });
-    ++m_steps;
   }
 
   double residual(const Field& change) const {
@@ -55,10 +53,10 @@ class Heat {
   }
 
   /// The largest distance from the analytic solution, relative to its amplitude.
-  double error() const {
+  double error(int steps) const {
     const Field u = m_u;
     const double k = wavenumber();
-    const double amplitude = std::exp(-2 * k * k * ratio * m_steps);
+    const double amplitude = std::exp(-2 * k * k * ratio * steps);
     double worst = 0;
     Kokkos::parallel_reduce(
         "heat::error", all(),
@@ -83,7 +81,6 @@ class Heat {
   Exec m_exec;
   int m_mode;
   Field m_u;
-  int m_steps = 0;
 };
 
 }  // namespace app

@@ -36,14 +36,15 @@ function(tether_add_suite name)
 endfunction()
 
 add_library(lifetime_objects OBJECT cached_test.cpp capture_test.cpp data_model_test.cpp finalize_test.cpp
-            misuse_test.cpp policy_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp workspace_test.cpp)
+            graph_test.cpp misuse_test.cpp policy_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp workspace_test.cpp)
 target_link_libraries(lifetime_objects PRIVATE tether_test_support)
 if(Tether_ENABLE_SYCL)
   target_sources(lifetime_objects PRIVATE sycl_test.cpp)
 endif()
 tether_add_suite(lifetime_tests $<TARGET_OBJECTS:lifetime_objects>)
 tether_add_suite(kokkos_tests containers_test.cpp hand_off_test.cpp host_algorithms_test.cpp
-                 host_space_test.cpp library_test.cpp space_test.cpp tools_test.cpp view_test.cpp)
+                 host_space_test.cpp library_test.cpp replay_test.cpp
+                 space_test.cpp tools_test.cpp view_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_sources(kokkos_tests PRIVATE cuda_space_test.cpp)
 endif()

@@ -41,7 +41,8 @@ TYPED_TEST(Library, KeepsItsPlansOnEverySpace) {
 #if KOKKOS_VERSION >= 40000
   const auto parts = Kokkos::Experimental::partition_space(TypeParam(), 1, 1);
   for (const auto& part : parts) EXPECT_EQ(routine(part, 100, made), sum_below(100));
-  EXPECT_EQ(made, 3) << "threads on two instances must not share a plan";
+  // Unless it may nest parallel regions, Kokkos::OpenMP returns its default instance twice.
+  EXPECT_EQ(made, parts[0] == parts[1] ? 1 : 3) << "threads on two instances must not share a plan";
 #endif
 }
 

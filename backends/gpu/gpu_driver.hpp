@@ -246,10 +246,29 @@ class GpuDriver : public Driver {
 #endif
   }
 
- protected:
-  static void zero(void* data, std::size_t bytes, void* stream) {
+  void begin_capture(void* stream) override {
+    TETHER_CALL(StreamBeginCapture, as_stream(stream), TETHER_GPU(StreamCaptureModeThreadLocal));
+  }
+  void* end_capture(void* stream) override {
+    TETHER_GPU(Graph_t) graph = nullptr;
+    TETHER_GPU(GraphExec_t) executable = nullptr;
+    TETHER_CALL(StreamEndCapture, as_stream(stream), &graph);
+    const Status status = TETHER_GPU(GraphInstantiateWithFlags)(&executable, graph, 0);
+    static_cast<void>(TETHER_GPU(GraphDestroy)(graph));
+    check(status, TETHER_TEXT(TETHER_GPU(GraphInstantiateWithFlags)));
+    return executable;
+  }
+  void launch_graph(void* graph, void* stream) override {
+    TETHER_CALL(GraphLaunch, static_cast<TETHER_GPU(GraphExec_t)>(graph), as_stream(stream));
+  }
+  void destroy_graph(void* graph) override {
+    TETHER_CALL(GraphExecDestroy, static_cast<TETHER_GPU(GraphExec_t)>(graph));
+  }
+  void zero(void* data, std::size_t bytes, void* stream) override {
     TETHER_CALL(MemsetAsync, data, 0, bytes, as_stream(stream));
   }
+
+ protected:
   /// default_device if the runtime cannot tell.
   virtual int device_of(NativeStream stream) = 0;
   virtual void* allocate_pinned(std::size_t bytes) = 0;

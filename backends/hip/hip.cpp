@@ -5,6 +5,7 @@
 
 #ifdef KOKKOS_ENABLE_HIP
 #include "kokkos/gpu_space.hpp"
+#include "kokkos/gpu_wraps.hpp"
 TETHER_EXPOSE_SPACE(Kokkos::HIP)
 #endif
 
@@ -12,8 +13,28 @@ namespace tether {
 namespace {
 
 #ifdef KOKKOS_ENABLE_HIP
-using Bridge =
-    detail::kokkos::GpuSpace<Kokkos::HIP, hipStream_t, Kokkos::Impl::HIPTraits::WarpSize>;
+/// Kokkos remembers the stream of the last launch that used constant memory.
+struct ConstantMemory {
+  static auto& guard(int device) {
+    return Kokkos::Impl::HIPInternal::constantMemReusable.at(device);
+  }
+  /// An earlier launch on this stream must not be mistaken for a captured one.
+  static void before_capture(int device, hipStream_t stream) {
+    const detail::hip_backend::Relaxed relaxed;
+    if (is_captured(device, stream))
+      guard(device).check_if_involved_and_unlock(guard(device).acquire(), stream);
+  }
+  static bool is_captured(int device, hipStream_t stream) noexcept {
+    const auto lock = guard(device).lock();
+    return guard(device).m_need_sync && guard(device).m_stream == stream;
+  }
+  static void mend(int device, hipStream_t stream) {
+    guard(device).release(guard(device).lock(), stream);
+  }
+};
+
+using Bridge = detail::kokkos::GpuSpace<Kokkos::HIP, hipStream_t, Kokkos::Impl::HIPTraits::WarpSize,
+                                        ConstantMemory>;
 
 class Driver final : public detail::hip_backend::HipDriver {
  public:
@@ -33,9 +54,7 @@ class Driver final : public detail::hip_backend::HipDriver {
                                                    static_cast<hipStream_t>(stream));
   }
   std::unique_ptr<detail::SpaceObject> make_space(void* stream) override {
-    return std::make_unique<Bridge>(
-        *this, current_device(), static_cast<hipStream_t>(stream),
-        [&](void* data, std::size_t bytes) { zero(data, bytes, stream); });
+    return std::make_unique<Bridge>(*this, current_device(), static_cast<hipStream_t>(stream));
   }
 };
 #else
@@ -57,6 +76,9 @@ detail::StreamClass Hip::classify(hipStream_t stream) noexcept {
 
 #ifdef KOKKOS_ENABLE_HIP
 TETHER_WRAP_FENCE(Hip, "3HIP")
+TETHER_WRAP_SCRATCH(Hip, "3HIP", reduction, "26hip_internal_scratch_space")
+TETHER_WRAP_SCRATCH(Hip, "3HIP", flags, "26hip_internal_scratch_flags")
+TETHER_WRAP_TEAM_SCRATCH(Kokkos::Impl::HIPInternal, "11HIPInternal", m_hipDev)
 
 Kokkos::HIP Hip::space_of(detail::InstanceBase& instance) { return Bridge::lend(instance); }
 

@@ -10,6 +10,8 @@
 #include "base/process.hpp"
 #include "base/sync_counts.hpp"
 #include "device/driver.hpp"
+#include "device/recording.hpp"
+#include "graph.hpp"
 #include "kernel_spaces.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
@@ -65,7 +67,20 @@ detail::Ref<detail::InstanceBase> Host::borrow_synchronous(
 
 namespace detail {
 
+bool is_captured(const Queue* queue) noexcept {
+  return queue != nullptr && queue->capture != nullptr && Recording::current() != nullptr;
+}
+
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
+  if (host::Graph* graph = queue != nullptr ? queue->capture.load() : nullptr)
+    return graph->add_task(*queue, std::move(task));
+  if (Recording* recording = Recording::current()) {
+    recording->refuse(
+        "the function launches work on a space outside the capture, which would run only once. "
+        "Pass "
+        "the captured space to every policy, deep_copy and view_alloc",
+        /*may_throw=*/false);
+  }
   if (queue == nullptr || queue->runs_on_caller)
     return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
   // A caller that does more than launch may be making large Views, which finished tasks hold.
@@ -76,8 +91,9 @@ void submit(Queue* queue, std::unique_ptr<HostTask> task) {
     queue->reap();
 }
 
-void synchronize(Queue* queue, bool may_throw) {
+void synchronize(Queue* queue, bool may_throw, const char* label) {
   if (queue == nullptr || Queue::on_worker()) return;
+  if (is_captured(queue)) return Recording::current()->refuse_fence(label, may_throw);
   SyncCounts::note(queue);
   const std::uint64_t count = queue->submitted();
   queue->help(count);
@@ -87,9 +103,10 @@ void synchronize(Queue* queue, bool may_throw) {
   queue->reap();  // last, since a destructor may end the queue
 }
 
-void fence_space(InstanceBase* instance, bool may_throw) {
+void fence_space(InstanceBase* instance, const std::string& label) {
   if (instance == nullptr || !instance->usable() || Queue::on_worker()) return;
-  synchronize(static_cast<Queue*>(instance->native()), may_throw);
+  synchronize(static_cast<Queue*>(instance->native()), kokkos::fence_may_throw(label),
+              label.c_str());
   after_space_fence(&Host::make_driver, instance);
 }
 

@@ -6,6 +6,7 @@
 #include <tether/host.hpp>
 
 #include "device/driver.hpp"
+#include "graph.hpp"
 #include "kernel_spaces.hpp"
 #include "memory_limit.hpp"
 #include "queues.hpp"
@@ -52,13 +53,11 @@ class HostDriver final : public detail::Driver {
     return m_queues.find(as_queue(stream), "tether::Instance").id();
   }
   bool stream_idle(void* stream) override { return stream == nullptr || as_queue(stream)->idle(); }
-  bool capturing(void* /*stream*/) override { return false; }
-  void synchronize_stream(void* stream) override { detail::synchronize(as_queue(stream), true); }
-  void stream_wait(void* stream, void* event) override {
-    if (as_event(event).done()) return;
-    if (stream == nullptr || as_queue(stream)->runs_on_caller) return as_event(event).wait();
-    as_queue(stream)->submit(detail::make_task([copy = as_event(event)] { copy.wait(); }));
+  bool capturing(void* stream) override {
+    return stream != nullptr && as_queue(stream)->capture != nullptr;
   }
+  void synchronize_stream(void* stream) override { detail::synchronize(as_queue(stream), true); }
+  void stream_wait(void* stream, void* event) override { as_event(event).order(as_queue(stream)); }
   void forget_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
 
   void* create_event(bool timed) override {
@@ -69,6 +68,11 @@ class HostDriver final : public detail::Driver {
   void record_event(void* event, void* stream) override {
     auto& points = as_event(event).points;
     points.clear();
+    if (Graph* graph = as_event(event).graph =
+            capturing(stream) ? as_queue(stream)->capture.load() : nullptr) {
+      as_event(event).number = graph->add_event(*as_queue(stream));
+      return;
+    }
     if (const auto time = as_event(event).time) {
       detail::submit(as_queue(stream),
                      detail::make_task([time] { *time = std::chrono::steady_clock::now(); }));
@@ -102,6 +106,17 @@ class HostDriver final : public detail::Driver {
   void poison(void* data, std::size_t bytes, bool poisoned) noexcept override {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(data, bytes);
   }
+
+  void begin_capture(void* stream) override { (new Graph)->capture(*as_queue(stream)); }
+  void* end_capture(void* stream) override {
+    Graph* graph = as_queue(stream)->capture;
+    graph->end_capture();
+    return graph;
+  }
+  void launch_graph(void* graph, void* stream) override {
+    static_cast<Graph*>(graph)->launch(*as_queue(stream));
+  }
+  void destroy_graph(void* graph) override { delete static_cast<Graph*>(graph); }
 
   /// A caller is held back although there are free blocks, because those are cold.
   std::size_t run_ahead(std::size_t size, std::size_t instances) const noexcept override {

@@ -15,6 +15,8 @@
 
 namespace tether::host {
 
+class Graph;
+
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
 /// An in-order queue of tasks. Its worker starts with the first task, and only runs them: users'
@@ -55,6 +57,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   /// Set for a queue that stands for Kokkos::Serial or OpenMP. It never has a worker or a backlog.
   bool runs_on_caller = false;
+  /// Set while its work goes into a graph.
+  std::atomic<Graph*> capture{nullptr};
   /// KernelSpaces keeps its loan here.
   std::atomic<detail::Payload*> kernel_space{nullptr};
 

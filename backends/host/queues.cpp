@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/process.hpp"
+#include "graph.hpp"
 #include "kernel_spaces.hpp"
 #include "kokkos/global_fence.hpp"
 
@@ -18,6 +19,13 @@ bool Event::done() const noexcept {
 
 void Event::wait(Deadline deadline) const {
   for (const Point& at : points) at.queue->wait(at.count, deadline);
+}
+
+void Event::order(Queue* queue) const {
+  if (graph != nullptr) return graph->add_wait(*queue, number);
+  if (done()) return;
+  if (queue == nullptr || queue->runs_on_caller) return wait();
+  queue->submit(detail::make_task([copy = *this] { copy.wait(); }));
 }
 
 void report_unfenced_error(Queue& queue) noexcept {

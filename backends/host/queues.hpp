@@ -22,7 +22,12 @@ struct Event {
   std::vector<Point> points;
   /// Only a timed event has one.
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
+  /// For an event of a capture: the graph, and the event's number in it.
+  Graph* graph = nullptr;
+  std::size_t number = 0;
 
+  /// Makes the later work of `queue`, which may be null, wait for this event.
+  void order(Queue* queue) const;
   bool done() const noexcept;
   void wait(Deadline deadline = {}) const;
 };

@@ -16,6 +16,7 @@ ROWS = [
     ("Cuda Hip Sycl Host", "step_2MB_8i_1t", "kokkos preallocated",
      "Steps with a 2 MB temporary, 8 streams"),
     ("Cuda Hip Sycl Host", "step_2MB_8i_1t_ordered", "preallocated", "Those steps in OrderedSpace"),
+    ("Cuda Hip Host", "replay_128KB_8i_16s", "preallocated", "Replayed steps of 128 KB, 8 streams"),
     ("Cuda Hip", "step_1GB_8i_1t", "preallocated", "Steps with a 1 GB temporary, 8 streams"),
     ("Cuda Hip Sycl Host", "small_problems_8i_8t", "kokkos", "Small sorts from 8 threads"),
     ("Cuda Hip Sycl Host", "launch", "kokkos", "Launch an empty kernel"),

@@ -24,6 +24,10 @@ TARGETS = [
     ("Cuda Hip", "step_2MB_8i_1t", "kokkos", 6),
     ("Cuda Hip", "step_*_ordered", "preallocated", 1 / 1.05),
     ("Cuda Hip", "step_*", "preallocated", 1 / 1.1),
+    ("Cuda Hip", "replay_128KB_8i_16s", "preallocated", 7),
+    ("Cuda Hip", "replay_2MB_8i_16s", "preallocated", 2.5),
+    ("Cuda Hip", "replay_128KB_1i_16s", "preallocated", 2.5),
+    ("Cuda Hip", "replay_*_16s", "kokkos_graph", 1 / 1.05),
     ("Cuda Hip", "small_problems_*_8t", "kokkos", 3),
     ("Cuda Hip", "p99_beside_10ms", "alone", 1 / 1.5),
     ("Host", "two_instances", "kokkos", 1.7),
@@ -32,6 +36,7 @@ TARGETS = [
     ("Host", "step_*", "kokkos", 1),
     ("Host", "step_*_ordered", "preallocated", 1 / 1.1),
     ("Host", "step_*", "preallocated", 1 / 1.3),
+    ("Host", "replay_*", "direct", 1),
     ("Sycl", "view_1MB", "kokkos", 10),
     ("Sycl", "step_*", "preallocated", 1 / 1.1),
 ]

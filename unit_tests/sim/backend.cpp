@@ -242,6 +242,27 @@ class SimDriver final : public detail::Driver {
     call.finish();
   }
 
+  void begin_capture(void* handle) override {
+    const Call call("simStreamBeginCapture");
+    machine().begin_capture(call.stream(handle));
+  }
+  void* end_capture(void* /*handle*/) override {
+    const Call call("simStreamEndCapture", true);
+    const std::shared_ptr<Graph> graph = machine().end_capture();
+    call.finish();
+    return new std::shared_ptr(graph);
+  }
+  void launch_graph(void* executable, void* handle) override {
+    const Call call("simGraphLaunch");
+    const auto& graph = *static_cast<std::shared_ptr<Graph>*>(executable);
+    machine().submit(call.stream(handle), {{}, graph->memory, graph});
+  }
+  void destroy_graph(void* executable) override {
+    const Call call("simGraphExecDestroy", true);
+    delete static_cast<std::shared_ptr<Graph>*>(executable);
+    call.finish();
+  }
+
   std::uint64_t capture_id(void* handle) override {
     const Call call("simStreamGetCaptureInfo");
     return call.stream(handle, true, true)->capture->id;

@@ -13,6 +13,7 @@ namespace {
 
 /// Errors that the contract allows for what the user does.
 bool expected(const std::string& error) {
+  if (error.find("an injected fault") != std::string::npos) return false;
   return error.find("out of memory") != std::string::npos ||
          error.find("capture") != std::string::npos;
 }

@@ -49,7 +49,7 @@ std::set<std::string> inject(Machine::Mode mode, bool sticky, std::uint64_t sequ
 }
 
 TEST(Faults, AreNamedLeakNothingAndLeaveTetherWorking) {
-  EXPECT_EQ(inject({}, false, 24).size(), 29U) << "the sequences no longer reach every call";
+  EXPECT_EQ(inject({}, false, 32).size(), 33U) << "the sequences no longer reach every call";
   inject({.amd = true}, false, 6);
   inject({.amd = true, .thread_marks = true}, false, 2);
 }

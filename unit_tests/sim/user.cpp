@@ -37,6 +37,8 @@ std::span<const User::Action> User::actions() {
       {"begin_capture", &User::begin_capture, 2},
       {"end_capture", &User::end_capture, 8, true},
       {"launch_graph", &User::launch_graph, 2},
+      {"capture_steps", &User::capture_steps, 2},
+      {"replay", &User::replay, 3},
       {"create_pool", &User::create_pool, 2},
       {"take_workspace", &User::take_workspace, 6, true},
       {"make_view", &User::make_view, 4, true},
@@ -109,7 +111,7 @@ void User::drop_handle() {
       case 2: return drop(m_events);
       case 3: return drop(m_pools);
       case 4: return drop(m_resources);
-      case 5: return drop(m_graphs);
+      case 5: return m_step.c % 2 == 0 ? drop(m_graphs) : drop(m_replays);
       case 6:
       case 7:
       case 8: return drop(m_seats);
@@ -175,6 +177,7 @@ void User::use_inert() {
   if (const auto* seat = pick(m_seats, m_step.a)) refused([&] { (*seat)->instance.fence(); });
   if (const auto* stream = pick(m_streams, m_step.a)) refused([&] { stream->native(); });
   if (const auto* event = pick(m_events, m_step.a)) refused([&] { event->first.done(); });
+  if (const auto* graph = pick(m_replays, m_step.a)) refused([&] { graph->first.launch(); });
   if (const auto* plan = pick(m_resources, m_step.a)) refused([&] { plan->get(); });
 }
 
@@ -194,7 +197,7 @@ void User::finish(bool first) {
   if (first) call_finalize();
   as_drop([&] {
     m_streams.clear(), m_seats.clear(), m_spaces.clear(), m_events.clear();
-    m_pools.clear(), m_memory.clear(), m_resources.clear(), m_graphs.clear();
+    m_pools.clear(), m_memory.clear(), m_resources.clear(), m_graphs.clear(), m_replays.clear();
   });
   if (!is_finalized() && Ledger::current.failing_call < 0) {
     release_unused();

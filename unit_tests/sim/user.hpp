@@ -72,6 +72,8 @@ class User {
   void begin_capture();
   void end_capture();
   void launch_graph();
+  void capture_steps();
+  void replay();
 
   // user_memory.cpp
   void create_pool();
@@ -123,6 +125,7 @@ class User {
   std::vector<Memory> m_memory;
   std::vector<Cached<std::shared_ptr<void>>> m_resources;
   std::vector<std::pair<std::shared_ptr<Graph>, int>> m_graphs;
+  std::vector<std::pair<tether::Graph<Sim>, std::weak_ptr<Seat>>> m_replays;
   std::vector<std::pair<HookId, std::shared_ptr<int>>> m_hooks;  // with the runs still due
   std::optional<CaptureGuard> m_guard;
   std::shared_ptr<Seat> m_capturing;

@@ -178,6 +178,31 @@ void User::stop_capture() {
   m_guard.reset();
 }
 
+void User::capture_steps() {
+  const Seat* seat = m_capturing ? nullptr : pick_seat(m_step.a);
+  if (seat == nullptr || seat->instance.native() == nullptr) return;
+  const auto uses = std::make_shared<Uses>();
+  const auto steps = [&, token = std::make_shared<Token>(*this, uses)](const auto& /*space*/) {
+    uses->graphs.push_back(seat->stream->capture);
+    for (int step = 0; step <= m_step.b % 3; ++step) {
+      const auto temporary = seat->instance.workspace(std::size_t{256} << (m_step.c % 14));
+      const Range range = Range::of(temporary.data(), temporary.size_bytes());
+      const Lock lock(m_machine.mutex);
+      m_machine.check_reuse(range, seat->stream.get());
+      m_machine.submit(seat->stream, {{}, {range}, nullptr});
+    }
+  };
+  m_replays.emplace_back(seat->instance.capture(steps), *pick(m_seats, m_step.a));
+}
+
+void User::replay() {
+  const auto* graph = pick(m_replays, m_step.a);
+  const std::shared_ptr<Seat> seat = graph != nullptr ? graph->second.lock() : nullptr;
+  if (!seat || m_capturing || !seat->stream->alive) return;
+  Machine::caller.borrowed = seat->borrowed;
+  graph->first.launch();
+}
+
 void User::launch_graph() {
   const auto* graph = pick(m_graphs, m_step.b);
   const Seat* seat = pick_seat(m_step.a);

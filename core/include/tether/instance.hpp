@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <string>
 #include <tether/allocator.hpp>
 #include <tether/cached.hpp>
 #include <tether/event.hpp>
+#include <tether/graph.hpp>
 #include <tether/pool.hpp>
 #include <tether/stream.hpp>
 #include <tether/workspace.hpp>
@@ -116,6 +118,31 @@ class Instance : public detail::Handle<detail::InstanceBase> {
         .wait_for_native(detail::Opaque<typename B::native_event>(event).handle());
   }
 
+  /// The same for each event of a range.
+  template <std::ranges::input_range Events>
+    requires std::convertible_to<std::ranges::range_reference_t<Events>, const Event<B>&>
+  void wait_for(Events&& events) const {
+    for (const Event<B>& event : events) wait_for(event);
+  }
+
+  /// Calls `function(space())` once, and records the work that it launches instead of running it.
+  /// Another instance joins the recording by waiting for one of its events. Throws Error, and names
+  /// the cause, if the work cannot be replayed; an exception from `function` passes through.
+  template <class Function>
+  Graph<B> capture(Function function, const Where& where = Where::current()) const {
+    detail::InstanceBase& state = use("tether::Instance::capture");
+    auto kept = detail::box(std::move(function));
+    Function& call = static_cast<detail::Box<Function>&>(*kept).value;
+    if constexpr (detail::HasSpace<B>) {
+      const execution_space exec = space();
+      return detail::Access::make<Graph<B>>(
+          state.capture(std::move(kept), [&] { call(exec); }, where));
+    } else {
+      return detail::Access::make<Graph<B>>(
+          state.capture(std::move(kept), [&] { call(native()); }, where));
+    }
+  }
+
   /// Moves from a borrowed stream to one of Tether's, after all earlier work on the device, and
   /// retires the cached resources. Does nothing on an owned stream. On HIP and before CUDA 12.5 it
   /// waits for the device. Throws Error for a space that Tether did not make, and under a guard.
@@ -144,9 +171,9 @@ class Instance : public detail::Handle<detail::InstanceBase> {
 
   /// The T that `make()` returned for `key` on this stream. A key needs std::hash and ==, and text
   /// counts by its characters. `make` runs once, while other threads with that key wait; if it
-  /// throws, nothing is cached. A stream keeps 32 resources, least recently used out first. Once
-  /// 16 evicted ones await an idle device, making another waits for it. Throws Error if `make`
-  /// would have to run during a graph capture, or asks for its own key.
+  /// throws, nothing is cached. A stream keeps 64 resources by default, and then evicts older
+  /// ones. Once 16 evicted ones await an idle device, making another waits for it. Throws Error if
+  /// `make` asks for its own key, or would have to run during a capture that is not capture()'s.
   /// A resource may keep a space that `make` gets from space(). It is safe on any stream.
   template <class T, class Key, class Make>
   Cached<T> cached(const Key& key, Make make, const Where& where = Where::current()) const {

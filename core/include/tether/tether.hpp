@@ -2,6 +2,7 @@
 
 #include <tether/collect.hpp>
 #include <tether/config.hpp>
+#include <tether/coordinate.hpp>
 #include <tether/error.hpp>
 #include <tether/finalize.hpp>
 #include <tether/instance.hpp>

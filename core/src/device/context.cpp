@@ -57,7 +57,13 @@ void DeviceContext::wait_on_stream(void* stream, int device, void* event) {
   driver.stream_wait(stream, event);
 }
 
+std::uint64_t DeviceContext::capture_id(void* stream) {
+  if (const Recording* recording = Recording::current()) return recording->id();
+  return driver.traits().graph_ownership ? driver.capture_id(stream) : 0;
+}
+
 void DeviceContext::give_to_graph(Object& object, void* stream, int device, const char* call) {
+  if (Recording* recording = Recording::current()) return recording->hold(object);
   if (!driver.traits().graph_ownership) {
     fail(call, "this " + std::string(driver.traits().name) +
                    " driver cannot tie a lifetime to a graph that is being captured. Make the "

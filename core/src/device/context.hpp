@@ -13,6 +13,7 @@
 #include "device/events.hpp"
 #include "device/marks.hpp"
 #include "device/owned_streams.hpp"
+#include "device/recording.hpp"
 
 namespace tether::detail {
 
@@ -37,6 +38,8 @@ class DeviceContext {
   bool idle(void* stream, int device);
   /// Orders the later work of `stream` after a native event, which may be null.
   void wait_on_stream(void* stream, int device, void* event);
+  /// Tells the capture on `stream` from all others. Zero if its graph cannot hold objects.
+  std::uint64_t capture_id(void* stream);
   /// Makes the graph that `stream` is capturing a holder of `object`.
   void give_to_graph(Object& object, void* stream, int device, const char* call);
 

@@ -19,6 +19,12 @@ struct SpaceObject : Payload {
   virtual void bind(void* stream) noexcept = 0;
   /// For a space that has no native stream, and so brings a stream to stand for it.
   virtual void* own_stream() noexcept { return nullptr; }
+  /// Runs just before its stream starts capturing.
+  virtual void enter_capture() {}
+  /// Runs just before the capture ends. Returns why the work cannot be replayed, or null.
+  virtual const char* leave_capture() noexcept { return nullptr; }
+  /// Undoes what a capture has left behind in Kokkos, once the stream has stopped capturing.
+  virtual void after_capture() {}
 };
 
 /// A native object could not be made for lack of device memory.
@@ -114,6 +120,14 @@ class Driver : public Payload {
   }
   virtual void deallocate_to_pool(void* /*data*/, void* /*stream*/) { refuse_pools(); }
 
+  /// The capture forbids unsafe calls on this thread only.
+  virtual void begin_capture(void* /*stream*/) { refuse_graphs(); }
+  /// Returns an executable graph. The capture has ended even if this throws.
+  virtual void* end_capture(void* /*stream*/) { refuse_graphs(); }
+  virtual void launch_graph(void* /*graph*/, void* /*stream*/) { refuse_graphs(); }
+  virtual void destroy_graph(void* /*graph*/) { refuse_graphs(); }
+  virtual void zero(void* /*data*/, std::size_t /*bytes*/, void* /*stream*/) { refuse_graphs(); }
+
   /// Tells the capture on `stream` from every other in the process. Zero if it has failed.
   virtual std::uint64_t capture_id(void* /*stream*/) { return 0; }
   /// Calls `release(object)` once the graph that `stream` captures and its executables are gone.
@@ -152,6 +166,7 @@ class Driver : public Payload {
 
  private:
   [[noreturn]] void refuse_pools() const;
+  [[noreturn]] void refuse_graphs() const;
 };
 
 /// Drivers clamp a bad priority in silence, so create_stream() calls this.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shared_mutex>
+#include <utility>
 
 #include "device/stream_state.hpp"
 
@@ -22,6 +23,9 @@ class EventState final : public EventBase {
   /// Gives up the native event if it would die with `stream`, whose work has finished.
   void forget(const void* stream) noexcept;
   void retire() noexcept override;
+
+  /// For an event of Instance::capture: the number of the recording, and the part of it.
+  std::pair<std::uint64_t, std::size_t> part;
 
  private:
   void refuse_if_captured(const char* call) const;

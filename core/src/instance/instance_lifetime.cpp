@@ -63,12 +63,12 @@ bool InstanceState::is_capturing() {
 /// Captured reductions, scans and teams use the Kokkos object's scratch memory at every replay.
 void InstanceState::give_space_to_graph() {
   DeviceContext& devices = m_runtime.devices;
-  if (!devices.driver.traits().graph_ownership) {
+  if (!devices.driver.traits().graph_ownership && Recording::current() == nullptr) {
     // Nothing tells when such a driver's graph is destroyed.
     if (m_last_capture.exchange(1) == 0) m_runtime.spaces.keep_for_survivor(m_space);
     return;
   }
-  const std::uint64_t capture = devices.driver.capture_id(native());
+  const std::uint64_t capture = devices.capture_id(native());
   if (capture == 0 || m_last_capture.exchange(capture) == capture) return;
   const Ref<KeptObject> kept = devices.make<KeptObject>(devices, box(m_space), stream());
   kept->usage.share();

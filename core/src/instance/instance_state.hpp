@@ -45,6 +45,13 @@ class InstanceState final : public InstanceBase {
   void keep_alive(std::unique_ptr<Payload> object) override;
   Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) override;
 
+  Ref<GraphBase> capture(std::unique_ptr<Payload> function, const std::function<void()>& record,
+                         const Where& where) override;
+  /// Null if the instance has no Kokkos object.
+  std::shared_ptr<SpaceObject> space_object() const noexcept {
+    return m_has_space ? m_space : nullptr;
+  }
+
   void retire() noexcept override;
 
  private:

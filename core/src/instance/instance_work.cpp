@@ -1,12 +1,13 @@
 // The calls that use an instance's stream.
 
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "base/drop_watch.hpp"
 #include "collect/kept_object.hpp"
 #include "instance/event_state.hpp"
-#include "instance/instance_state.hpp"
+#include "instance/recorder.hpp"
 
 namespace tether::detail {
 
@@ -14,6 +15,8 @@ void InstanceState::fence() {
   CachingStream* const own = &stream();  // the wait may run a destructor that calls finalize
   SyncCounts::note(native());
   if (own->capturing()) {
+    if (Recording* recording = Recording::current())
+      recording->refuse_fence("tether::Instance::fence", /*may_throw=*/true);
     fail("tether::Instance::fence",
          "the stream is capturing a graph, so its work does not run. Fence after the capture");
   }
@@ -33,13 +36,26 @@ Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
   const auto make = [&] {
     return devices.make<EventState>(devices, stream(), capturing, timed, where);
   };
-  if (capturing) return make();
+  if (capturing) {
+    Ref<EventState> event = make();
+    if (const Recorder* recorder = Recorder::of(m_runtime)) recorder->adopt(*event);
+    return event;
+  }
   Ref<EventState> event = m_runtime.memory.with_room(make);
   m_runtime.memory.collector.collect_quietly(TakeMark::if_full);
   return event;
 }
 
-void InstanceState::wait_for(EventBase& event) { static_cast<EventState&>(event).order(stream()); }
+void InstanceState::wait_for(EventBase& base) {
+  auto& event = static_cast<EventState&>(base);
+  if (Recorder* recorder = Recorder::of(m_runtime)) return recorder->order(*this, event);
+  if (event.part.first != 0) {
+    fail("tether::Instance::wait_for",
+         "the event was recorded in a capture, and orders only that capture's work. Record another "
+         "after launching the graph");
+  }
+  event.order(stream());
+}
 
 void InstanceState::wait_for_native(void* event) {
   m_runtime.devices.wait_on_stream(native(), device(), event);
@@ -110,10 +126,22 @@ void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
 
 Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where) {
   constexpr const char* call = "tether::Instance::cached";
-  const bool capturing = is_capturing();
+  // What make() allocates must not go to the graph, even on an instance outside the capture.
+  const bool capturing = is_capturing() || Recorder::of(m_runtime) != nullptr;
   MemoryContext& memory = m_runtime.memory;
   const std::uint64_t drops = DropWatch::drops_by_this_thread();
   auto [resource, is_new] = m_stream->resources().get(memory, stream(), recipe, !capturing, where);
+  if (Recorder* recorder = Recorder::of(m_runtime); recorder != nullptr && !resource) {
+    // Its set-up must really run, once, and not at every launch.
+    recorder->suspend();
+    try {
+      std::tie(resource, is_new) = m_stream->resources().get(memory, stream(), recipe, true, where);
+    } catch (...) {
+      recorder->resume();
+      throw;
+    }
+    recorder->resume();
+  }
   if (!resource) {
     fail(call,
          "a resource cannot be made during a graph capture, where its set-up would not run. Ask "
@@ -130,6 +158,19 @@ Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where
       .fetch_add(1, std::memory_order_relaxed);
   if (is_new) memory.deferred.run_if_many();
   return std::move(resource);
+}
+
+Ref<GraphBase> InstanceState::capture(std::unique_ptr<Payload> function,
+                                      const std::function<void()>& record, const Where& where) {
+  DeviceContext& devices = m_runtime.devices;
+  // Nothing is collected during a capture, so a loop of captures would otherwise never reuse
+  // memory.
+  if (Recording::current() == nullptr && !stream().capturing())
+    m_runtime.memory.collector.collect_quietly(TakeMark::if_any);
+  if (!usable()) fail_finalized("tether::Instance::capture");
+  Ref<GraphState> graph = devices.make<GraphState>(devices, *this, std::move(function), where);
+  Recorder(m_runtime, *graph).record(record);
+  return graph;
 }
 
 }  // namespace tether::detail

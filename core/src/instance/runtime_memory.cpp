@@ -79,8 +79,11 @@ Ref<BlockBase> Runtime::allocate_view(const ViewRequest& view) {
     return borrow(view.placement, nullptr, /*with_space=*/false, {})
         ->take_ordered(*pool, request, call);
   }
-  request.capturing = placed && devices.capturing(view.placement.stream, device);
-  if (m_driver->traits().paces) m_driver->pace_view(view.placement.stream, view.bytes);
+  // A View that names no stream may still be used by the kernels that this thread is capturing.
+  request.capturing = Recording::current() != nullptr ||
+                      (placed && devices.capturing(view.placement.stream, device));
+  if (m_driver->traits().paces && !request.capturing)
+    m_driver->pace_view(view.placement.stream, view.bytes);
   return pool->allocate(request, call);
 }
 

@@ -2,12 +2,13 @@
 
 // The bridge to Kokkos::Cuda and Kokkos::HIP. Include it in one source file per space.
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <memory>
 #include <typeindex>
 #include <utility>
 
-#include "base/sync_counts.hpp"
 #include "kokkos/lent_space.hpp"
 
 #if KOKKOS_VERSION < 40400
@@ -17,7 +18,9 @@
 namespace tether::detail::kokkos {
 
 /// `WarpSize` is Kokkos's, in which it counts scratch memory.
-template <class Space, class Stream, std::size_t WarpSize>
+/// `ConstantMemory` tells whether a capture has staged a functor in that memory, and mends the
+/// event with which Kokkos guards it.
+template <class Space, class Stream, std::size_t WarpSize, class ConstantMemory>
 class GpuSpace final : public LentSpace<Space> {
   static_assert(
       requires(Internal<Space>& internal, Stream stream) {
@@ -32,9 +35,7 @@ class GpuSpace final : public LentSpace<Space> {
   using LentSpace<Space>::m_space;
 
  public:
-  /// `zero(data, bytes)` queues a zeroing on `stream`.
-  template <class Zero>
-  GpuSpace(Driver& driver, int device, Stream stream, const Zero& zero)
+  GpuSpace(Driver& driver, int device, Stream stream)
       : LentSpace<Space>(Space(stream)), m_driver(driver), m_device(device) {
     // Kokkos zeroes two buffers on the null stream, where that may come long after their first
     // use. Rather than wait for unrelated work, the space gets two others.
@@ -50,8 +51,8 @@ class GpuSpace final : public LentSpace<Space> {
       void* flags = Memory::impl_create(device, stream).allocate(flag_label, m_flag_bytes);
       m_old_flags =
           std::exchange(own.m_scratchFlags, static_cast<decltype(own.m_scratchFlags)>(flags));
-      zero(locks, lock_bytes);
-      zero(flags, m_flag_bytes);
+      driver.zero(locks, lock_bytes, stream);
+      driver.zero(flags, m_flag_bytes, stream);
       break;
     }
   }
@@ -82,6 +83,30 @@ class GpuSpace final : public LentSpace<Space> {
     if (!m_foreign) internal().m_stream = static_cast<Stream>(stream);
   }
 
+  /// Captured kernels get their scratch memory from the graph; see gpu_wraps.hpp. Kokkos's own is
+  /// put aside, so that a kernel which gets past those wrappers cannot use it unnoticed.
+  void enter_capture() override {
+    ConstantMemory::before_capture(m_device, internal().m_stream);
+    swap_scratch();
+  }
+  const char* leave_capture() noexcept override {
+    swap_scratch();
+    const Aside used = std::exchange(m_aside, {});
+    m_staged = ConstantMemory::is_captured(m_device, internal().m_stream);
+    if (m_staged || used.functor_bytes != 0) {
+      return "a functor is so large that Kokkos stages it through host memory, which a replay "
+             "would "
+             "read again. Put its data in a View, or give its policy HintLightWeight";
+    }
+    if (used.space_count + used.flags_count == 0 && used.team_bytes == Aside{}.team_bytes)
+      return nullptr;
+    return "a reduction, scan or team kernel comes from a shared library that was linked without "
+           "Tether, so its scratch memory cannot be kept. Link that library with Tether::tether";
+  }
+  void after_capture() override {
+    if (std::exchange(m_staged, false)) ConstantMemory::mend(m_device, internal().m_stream);
+  }
+
   static Ref<InstanceBase> borrow(RuntimeBase& runtime, const Space& space,
                                   const Placement& placement, const Where& where) {
     const auto copy = [&](Driver& driver) -> std::unique_ptr<SpaceObject> {
@@ -91,6 +116,26 @@ class GpuSpace final : public LentSpace<Space> {
   }
 
  private:
+  struct Aside {
+    typename Space::size_type *space = nullptr, *flags = nullptr, *functor = nullptr;
+    std::size_t space_count = 0, flags_count = 0, functor_bytes = 0;
+    std::array<void*, std::extent_v<decltype(Internal<Space>::m_team_scratch_ptr)>> team{};
+    std::array<std::int64_t, std::tuple_size_v<decltype(team)>> team_bytes{};
+  };
+
+  void swap_scratch() noexcept {
+    Internal<Space>& own = internal();
+    std::swap(own.m_scratchSpace, m_aside.space);
+    std::swap(own.m_scratchSpaceCount, m_aside.space_count);
+    std::swap(own.m_scratchFlags, m_aside.flags);
+    std::swap(own.m_scratchFlagsCount, m_aside.flags_count);
+    std::swap(own.m_scratchFunctor, m_aside.functor);
+    std::swap(own.m_scratchFunctorSize, m_aside.functor_bytes);
+    std::swap_ranges(m_aside.team.begin(), m_aside.team.end(), own.m_team_scratch_ptr);
+    std::swap_ranges(m_aside.team_bytes.begin(), m_aside.team_bytes.end(),
+                     own.m_team_scratch_current_size);
+  }
+
   /// The stream may be dead, and Kokkos uses it as the space goes. If Kokkos owns it, it is alive,
   /// and Kokkos destroys it through the same member.
   void leave_stream() {
@@ -129,23 +174,9 @@ class GpuSpace final : public LentSpace<Space> {
   void* m_old_locks = nullptr;
   void* m_old_flags = nullptr;
   std::size_t m_flag_bytes = 0;
+  Aside m_aside;
+  bool m_staged = false;
 };
-
-/// Lets Tether see the fence(label) of a GPU space, whose mangled name is `Mangled`. The linker
-/// sends the program's calls here; see cmake/TetherWraps.cmake.
-#define TETHER_FENCE_NAME(way, Mangled) \
-  asm("__" way "__ZNK6Kokkos" Mangled   \
-      "5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE")
-#define TETHER_WRAP_FENCE(B, Mangled)                                             \
-  [[gnu::weak]] void kokkos_fence(const B::execution_space&, const std::string&)  \
-      TETHER_FENCE_NAME("real", Mangled);                                         \
-  void wrapped_fence(const B::execution_space&, const std::string&)               \
-      TETHER_FENCE_NAME("wrap", Mangled);                                         \
-  void wrapped_fence(const B::execution_space& space, const std::string& label) { \
-    detail::SyncCounts::note(B::placement_of(space).stream);                      \
-    kokkos_fence(space, label);                                                   \
-    detail::after_space_fence(B::make_driver, B::instance_of(space));             \
-  }
 
 /// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait for
 /// it after that stream has gone. The stream's work must have finished.

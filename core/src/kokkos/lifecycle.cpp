@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/sync_counts.hpp"
+#include "device/recording.hpp"
 #include "kokkos/global_fence.hpp"
 #include "registry/program.hpp"
 
@@ -24,6 +25,7 @@ namespace {
 void (*g_finalize)() = nullptr;
 std::atomic<void (*)(bool)> g_fence{nullptr};
 std::atomic<bool> g_displaced{false};
+thread_local Recording* t_suspended = nullptr;
 
 // Kokkos finalizes and fences whatever is registered as an execution space.
 #if KOKKOS_VERSION >= 40000
@@ -48,8 +50,14 @@ struct Entry final : Silent {
     g_finalize();
   }
   void on_fence(const std::string& label) override {
+    if (Recording* recording = Recording::current()) {
+      // A fence in a destructor must neither throw nor fail, so it runs outside the capture.
+      recording->refuse_fence(label.empty() ? "Kokkos::fence" : label,
+                              !label.empty() && fence_may_throw(label));
+      run_or_report("in a fence during a capture", [&] { (t_suspended = recording)->suspend(); });
+    }
     SyncCounts::note_global_fence();
-    if (auto* const fence = g_fence.load()) fence(fence_may_throw(label));
+    if (auto* const fence = g_fence.load()) fence(t_suspended == nullptr && fence_may_throw(label));
   }
   void print_configuration(std::ostream& out, bool /*verbose*/) override {
     tether::print_configuration(out);
@@ -57,7 +65,11 @@ struct Entry final : Silent {
 };
 
 struct LastEntry final : Silent {
-  void on_fence(const std::string& /*label*/) override { after_global_fence(); }
+  void on_fence(const std::string& /*label*/) override {
+    Recording* const recording = std::exchange(t_suspended, nullptr);
+    if (recording == nullptr) return after_global_fence();
+    run_or_report("in a fence during a capture", [&] { recording->resume(); });
+  }
 };
 
 /// Another copy of Tether replaces it with its own. Kokkos destroys it only after its finalize.

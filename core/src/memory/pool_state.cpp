@@ -63,9 +63,9 @@ Ref<Block> PoolState::allocate(const Request& request, const char* call) {
   }
   // A graph may be launched on any stream, so only the order within its capture protects a block.
   DeviceContext& devices = m_context.devices;
-  const bool shares =
-      stream != nullptr && !host_may_write && devices.driver.traits().graph_ownership;
-  const std::uint64_t capture = shares ? devices.driver.capture_id(stream->native()) : 0;
+  const bool may_share = stream != nullptr && !host_may_write;
+  const std::uint64_t capture = may_share ? devices.capture_id(stream->native()) : 0;
+  const bool shares = capture != 0;
   if (shares) {
     if (Ref<Block> again = stream->take_captured(*this, size, request.bytes, capture)) return again;
   }

@@ -67,7 +67,7 @@ Runtime& Registry::runtime(DriverFactory factory) {
   connect_to_drop_in();
   const std::lock_guard lock(m_starting);
   if (Runtime* found = started(factory)) return *found;
-  auto made = std::make_unique<Runtime>(m_process, m_gate, factory(), chosen);
+  auto made = std::make_shared<Runtime>(m_process, m_gate, factory(), chosen);
   m_started.at(m_count) = {factory, std::move(made)};
   return *m_started[m_count++].runtime;
 }
@@ -97,6 +97,8 @@ Stats Registry::stats() {
 
 void Registry::finalize() {
   if (Process::forked) return;
+  if (Recording* recording = Recording::current())
+    recording->refuse("the function calls finalize. Do that after the capture");
   std::unique_lock lock(m_mutex);
   if (m_finalizer == std::this_thread::get_id()) return;
   if (m_finalizer != std::thread::id{}) {

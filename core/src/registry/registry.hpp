@@ -55,8 +55,8 @@ class Registry {
 
  private:
   struct Started {
-    DriverFactory factory;
-    std::unique_ptr<Runtime> runtime;
+    DriverFactory factory = nullptr;
+    std::shared_ptr<Runtime> runtime;
   };
 
   void run_phases();

@@ -14,6 +14,7 @@ namespace {
 
 std::string describe(Object& object) {
   switch (object.kind()) {
+    case Kind::graph: return "Graph";
     case Kind::instance: return object.where().line() != 0 ? "Instance" : "";
     case Kind::resource: return "cached resource";
     case Kind::block: return static_cast<Block&>(object).holder();
@@ -40,7 +41,8 @@ void HeldList::add(Object& object, const Runtime& runtime) {
 
 void HeldList::add_all(Runtime& runtime) {
   LiveObjects& live = runtime.devices.live;
-  for (const Kind kind : {Kind::instance, Kind::resource, Kind::native_pool, Kind::event}) {
+  for (const Kind kind :
+       {Kind::graph, Kind::instance, Kind::resource, Kind::native_pool, Kind::event}) {
     for (const Ref<Object>& object : live.held<Object>(kind)) add(*object, runtime);
   }
   for (const Ref<StreamResources>& stream : live.held<StreamResources>(Kind::stream_resources)) {

@@ -50,6 +50,7 @@ void Teardown::retire_all(Kind kind) {
 }
 
 void Teardown::kept_objects() {
+  retire_all(Kind::graph);  // they hold kept objects and instances
   // A destructor may submit work, and keep more objects for it.
   while (true) {
     const std::vector<Object*> kept = all<Object>(m_runtime, Kind::kept);

@@ -94,6 +94,12 @@ class ResourceBase : public Object {
   virtual Payload* value() const noexcept = 0;
 };
 
+class GraphBase : public Object {
+ public:
+  using Object::Object;
+  virtual void launch() = 0;
+};
+
 class StreamBase : public Object {
  public:
   using Object::Object;
@@ -131,6 +137,9 @@ class InstanceBase : public Object {
   virtual void deallocate(void* data) noexcept = 0;
   virtual void keep_alive(std::unique_ptr<Payload> object) = 0;
   virtual Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) = 0;
+  /// Records the work that `record` launches. The graph keeps `function`, which `record` calls.
+  virtual Ref<GraphBase> capture(std::unique_ptr<Payload> function,
+                                 const std::function<void()>& record, const Where& where) = 0;
 
  protected:
   std::uint64_t m_id = 0;

@@ -17,6 +17,7 @@ using Where = std::source_location;
 /// In the order of teardown.
 enum class Kind : std::uint8_t {
   kept,
+  graph,
   instance,
   resource,
   block,

@@ -44,9 +44,12 @@ class Elements {
     // Kokkos 3 initialises on the caller, and would then wait for the space's queue in vain.
     if constexpr (requires { functor.space; }) {
       const auto space = std::exchange(functor.space, {});
-      // The queue's earlier kernels may still be using an ordered block.
+      // The queue's earlier kernels may still be using an ordered block, and a graph must
+      // initialise at every launch.
       using Range = Kokkos::RangePolicy<decltype(functor.space)>;
-      if (Ordered) return Kokkos::parallel_for(Range(space, 0, functor.n), functor);
+      bool queued = Ordered;
+      if constexpr (requires { space.impl_is_captured(); }) queued |= space.impl_is_captured();
+      if (queued) return Kokkos::parallel_for(Range(space, 0, functor.n), functor);
     }
 #endif
     functor.construct_shared_allocation();

@@ -9,7 +9,7 @@
 #define TETHER_RELEASE_CAPTURED_GRAPHS(Space, gpu, CHECK)                                \
   template <class Functor>                                                               \
     requires std::is_object_v<Functor>                                                   \
-  struct Kokkos::Impl::GraphNodeCaptureImpl<Space, Functor> {                            \
+  struct GraphNodeCaptureImpl<Space, Functor> {                                          \
     void capture(const Space& exec, gpu##Graph_t parent) {                               \
       gpu##Graph_t recorded = nullptr;                                                   \
       CHECK(gpu##StreamBeginCapture(exec.gpu##_stream(), gpu##StreamCaptureModeGlobal)); \
@@ -27,10 +27,14 @@
 #if KOKKOS_VERSION >= 40700 && KOKKOS_VERSION < 50300
 #ifdef KOKKOS_ENABLE_CUDA
 #include <Kokkos_Graph.hpp>
+namespace Kokkos::Impl {
 TETHER_RELEASE_CAPTURED_GRAPHS(Kokkos::Cuda, cuda, KOKKOS_IMPL_CUDA_SAFE_CALL)
+}
 #elif defined(KOKKOS_ENABLE_HIP) && HIP_VERSION >= 60200000
 #include <Kokkos_Graph.hpp>
+namespace Kokkos::Impl {
 TETHER_RELEASE_CAPTURED_GRAPHS(Kokkos::HIP, hip, KOKKOS_IMPL_HIP_SAFE_CALL)
+}
 #endif
 #endif
 

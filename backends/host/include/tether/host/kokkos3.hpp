@@ -4,6 +4,7 @@
 // closures here have their own, and run on the caller once the queue has drained.
 
 #include <cstddef>
+#include <tether/host/launch.hpp>
 #include <tether/host/policies.hpp>
 #include <type_traits>
 #include <vector>
@@ -49,12 +50,30 @@ template <class Functor, class Policy>
 class DrainedLaunch {
  public:
   DrainedLaunch(const Functor& functor, const Policy& policy)
-      : m_functor(functor), m_policy(policy) {}
+      : m_policy(policy), m_functor(held_if_captured(functor)) {}
 
  protected:
+  host::Queue* queue() const { return m_policy.space().impl_queue(); }
+
+  /// A graph outlives the launch, so its copy must hold the Views.
+  template <class T>
+  T held_if_captured(const T& object) const {
+    const Tracking tracking(is_captured(queue()));
+    return object;
+  }
+
+  /// Adds a copy of the launch to a capture, if there is one.
+  template <class Launch>
+  bool captured(const Launch& launch) const {
+    if (!is_captured(queue())) return false;
+    const Tracking on(true);
+    submit(queue(), make_task([launch] { launch.execute(); }, /*kernel=*/true));
+    return true;
+  }
+
   void drain() const {
     if constexpr (Policy::is_graph_kernel::value && !graphs_fence_their_nodes) Kokkos::fence();
-    synchronize(m_policy.space().impl_queue(), false);
+    synchronize(queue(), /*may_throw=*/is_captured(queue()));
   }
 
   template <class Tag, class Reducer>
@@ -73,8 +92,8 @@ class DrainedLaunch {
     return partial;
   }
 
-  Functor m_functor;
   Policy m_policy;
+  Functor m_functor;
   mutable std::vector<std::max_align_t> m_room;
 };
 
@@ -104,6 +123,7 @@ class ParallelFor<Functor, TeamPolicy<Properties...>, tether::HostExecutionSpace
  public:
   using ParallelFor::DrainedLaunch::DrainedLaunch;
   void execute() const {
+    if (this->captured(*this)) return;
     this->drain();
     tether::detail::kokkos::iterate(this->m_policy, this->m_functor);
   }
@@ -122,13 +142,15 @@ class ParallelReduce<Functor, Policy, Reducer, tether::HostExecutionSpace>
   ParallelReduce(const Functor& functor, const Policy& policy, const Result& result)
       : ParallelReduce::DrainedLaunch(functor, policy),
         m_joiner(functor),
-        m_result(result.data()) {}
+        m_result(result.data()),
+        m_result_holder(this->held_if_captured(result.impl_track())) {}
   ParallelReduce(const Functor& functor, const Policy& policy, const Reducer& reducer)
       : ParallelReduce::DrainedLaunch(functor, policy),
-        m_joiner(reducer),
+        m_joiner(this->held_if_captured(reducer)),
         m_result(reducer.view().data()) {}
 
   void execute() const {
+    if (this->captured(*this)) return;
     this->drain();
     void* value = m_result;
     decltype(auto) update = this->template initial<Tag>(m_joiner, value);
@@ -139,6 +161,7 @@ class ParallelReduce<Functor, Policy, Reducer, tether::HostExecutionSpace>
  private:
   Joiner m_joiner;
   void* m_result;
+  SharedAllocationTracker m_result_holder;
 };
 
 template <class Functor, class Policy>
@@ -146,7 +169,9 @@ class ParallelScan<Functor, Policy, tether::HostExecutionSpace>
     : public tether::detail::kokkos::DrainedLaunch<Functor, Policy> {
  public:
   using ParallelScan::DrainedLaunch::DrainedLaunch;
-  void execute() const { this->scan(); }
+  void execute() const {
+    if (!this->captured(*this)) this->scan();
+  }
 };
 
 template <class Functor, class Policy, class Total>

@@ -108,10 +108,11 @@ class KernelTask final : public HostTask {
       : m_queue(queue), m_holder(copy(queue != nullptr, args...)), m_build(copy(false, m_holder)) {}
 
   bool is_kernel() const noexcept override { return true; }
-  void run() override {
+  void run() override { run_on(m_queue); }
+  void run_on(host::Queue* queue) override {
     FirstError error;
-    if (m_queue != nullptr) {
-      m_build(kernel_space(*m_queue), &error).execute();
+    if (queue != nullptr) {
+      m_build(kernel_space(*queue), &error).execute();
     } else {
       m_build(KernelSpace(), &error).execute();
     }

@@ -55,9 +55,11 @@ namespace detail {
 // In these, a null queue stands for the calling thread.
 void submit(host::Queue* queue, std::unique_ptr<HostTask> task);
 /// Without `may_throw`, a kernel's exception stays for the next fence.
-void synchronize(host::Queue* queue, bool may_throw);
+void synchronize(host::Queue* queue, bool may_throw, const char* label = "synchronize");
 /// The same for an instance, which may be null. It then collects memory.
-void fence_space(InstanceBase* instance, bool may_throw);
+void fence_space(InstanceBase* instance, const std::string& label);
+/// Whether work that this thread submits to `queue` goes into a graph.
+bool is_captured(const host::Queue* queue) noexcept;
 /// For the thread that runs the queue's work.
 const kokkos::KernelSpace& kernel_space(host::Queue& queue);
 int thread_count(const host::Queue* queue);
@@ -82,7 +84,7 @@ class HostExecutionSpace {
   /// Waits for the queued work, and rethrows the first exception that it threw.
   void fence(const std::string& label = "Tether::HostExecutionSpace::fence") const {
     const detail::tools::FenceEvent event(label.c_str(), impl_instance_id());
-    detail::fence_space(m_instance.get(), detail::kokkos::fence_may_throw(label));
+    detail::fence_space(m_instance.get(), label);
   }
 
 #if KOKKOS_VERSION >= 40000
@@ -113,6 +115,7 @@ class HostExecutionSpace {
     const bool alive = m_instance && m_instance->usable();
     return alive ? static_cast<host::Queue*>(m_instance->native()) : nullptr;
   }
+  bool impl_is_captured() const noexcept { return detail::is_captured(impl_queue()); }
   static int impl_hardware_thread_id() noexcept {
     return static_cast<int>(detail::kokkos::KernelSpace::impl_hardware_thread_id());
   }

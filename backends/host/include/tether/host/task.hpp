@@ -4,11 +4,17 @@
 #include <tether/detail/payload.hpp>
 #include <utility>
 
+namespace tether::host {
+class Queue;
+}
+
 namespace tether::detail {
 
 /// Made and destroyed on a user's thread, and run on a queue's worker.
 struct HostTask : Payload {
   virtual void run() = 0;
+  /// For a graph, whose instance may have moved to another queue since the capture.
+  virtual void run_on(host::Queue* /*queue*/) { run(); }
   /// A kernel may also run on a thread that waits for it. A callback may not.
   virtual bool is_kernel() const noexcept { return false; }
 };

@@ -1,0 +1,71 @@
+#include "graph.hpp"
+
+#include <algorithm>
+#include <span>
+#include <tether/host/space.hpp>
+#include <utility>
+
+#include "queues.hpp"
+
+namespace tether::host {
+
+void Graph::capture(Queue& queue) {
+  if (queue.capture.exchange(this) != this) m_queues.push_back(queue.shared_from_this());
+}
+
+void Graph::end_capture() noexcept {
+  for (const auto& queue : m_queues) queue->capture = nullptr;
+}
+
+Graph::Step& Graph::add_step(const Queue& queue) {
+  Step& step = m_steps.emplace_back();
+  while (m_queues[step.queue].get() != &queue) ++step.queue;
+  return step;
+}
+
+void Graph::add_task(Queue& queue, std::unique_ptr<detail::HostTask> task) {
+  // Tasks in a row share one launch.
+  const bool follows = !m_steps.empty() && !m_steps.back().tasks.empty() &&
+                       m_queues[m_steps.back().queue].get() == &queue;
+  Step& step = follows ? m_steps.back() : add_step(queue);
+  step.only_kernels = step.only_kernels && task->is_kernel();
+  step.tasks.push_back(std::move(task));
+}
+
+std::size_t Graph::add_event(Queue& queue) {
+  add_step(queue);
+  return m_steps.size() - 1;
+}
+
+void Graph::add_wait(Queue& queue, std::size_t event) {
+  capture(queue);
+  add_step(queue).awaited = event;
+}
+
+void Graph::launch(Queue& origin) {
+  for (const auto& fork : std::span(m_queues).subspan(1))
+    Queues::get().find(fork.get(), "tether::Graph::launch");
+  const auto queue_of = [&](const Step& step) {
+    return step.queue == 0 ? &origin : m_queues[step.queue].get();
+  };
+  std::vector<std::uint64_t> recorded(m_steps.size());
+  for (std::size_t index = 0; index < m_steps.size(); ++index) {
+    const Step& step = m_steps[index];
+    Queue* const queue = queue_of(step);
+    if (!step.tasks.empty()) {
+      // Tether destroys a graph only after its work, so the task need not hold it.
+      const auto run = [&step, queue] {
+        for (const auto& task : step.tasks) task->run_on(queue);
+      };
+      detail::submit(queue, detail::make_task(run, step.only_kernels));
+    } else if (step.awaited == SIZE_MAX) {
+      recorded[index] = queue->submitted();
+    } else {
+      const Event event{
+          {{queue_of(m_steps[step.awaited])->shared_from_this(), recorded[step.awaited]}}, nullptr};
+      event.order(queue);
+    }
+  }
+}
+
+}  // namespace tether::host

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "queue.hpp"
+
+namespace tether::host {
+
+/// The tasks and events of one capture. A launch puts each task on the queue that it came from.
+class Graph {
+ public:
+  /// Makes `queue` add its work to this graph, until end_capture().
+  void capture(Queue& queue);
+  void end_capture() noexcept;
+
+  void add_task(Queue& queue, std::unique_ptr<detail::HostTask> task);
+  /// Returns a number for add_wait().
+  std::size_t add_event(Queue& queue);
+  void add_wait(Queue& queue, std::size_t event);
+
+  /// `origin` takes the place of the queue that began the capture.
+  void launch(Queue& origin);
+
+ private:
+  /// Runs tasks, or else records an event, or else waits for one.
+  struct Step {
+    std::size_t queue = 0;
+    std::vector<std::unique_ptr<detail::HostTask>> tasks;
+    bool only_kernels = true;
+    std::size_t awaited = SIZE_MAX;
+  };
+
+  Step& add_step(const Queue& queue);
+
+  std::vector<std::shared_ptr<Queue>> m_queues;
+  std::vector<Step> m_steps;
+};
+
+}  // namespace tether::host

@@ -1,0 +1,65 @@
+#pragma once
+
+// The calls of a Kokkos GPU space that Tether must see. The linker sends the program's calls to the
+// __wrap_ functions here, and __real_ names Kokkos's own; see cmake/TetherWraps.cmake.
+
+#include <cstdint>
+#include <string>
+#include <tether/kokkos/version.hpp>
+
+#include "base/sync_counts.hpp"
+#include "device/recording.hpp"
+
+namespace tether::detail::kokkos {
+
+template <class B>
+void fence(const typename B::execution_space& space, const std::string& label,
+           void (*real)(const typename B::execution_space&, const std::string&)) {
+  const Placement placement = B::placement_of(space);
+  if (Recording* recording = Recording::current()) {
+    recording->refuse_fence(label, fence_may_throw(label));
+    if (recording->includes(placement)) return;  // the driver's error would end the program
+  }
+  SyncCounts::note(placement.stream);
+  real(space, label);
+  after_space_fence(B::make_driver, B::instance_of(space));
+}
+
+/// The graph's own scratch memory during a capture, and otherwise what `real` returns.
+template <class Real>
+void* scratch(const Placement& where, Scratch which, std::size_t bytes, const Real& real) {
+  Recording* const recording = Recording::current();
+  return recording != nullptr && recording->includes(where)
+             ? recording->scratch(where, which, bytes)
+             : real();
+}
+
+}  // namespace tether::detail::kokkos
+
+/// Declares `real_##name` and begins the definition of the wrapper for the function `mangled`.
+#define TETHER_WRAP(Result, name, mangled, ...)                         \
+  [[gnu::weak]] Result real_##name(__VA_ARGS__) asm("__real_" mangled); \
+  Result wrapped_##name(__VA_ARGS__) asm("__wrap_" mangled);            \
+  Result wrapped_##name(__VA_ARGS__)
+
+/// `Name` is the space's mangled name.
+#define TETHER_WRAP_FENCE(B, Name)                                                                \
+  TETHER_WRAP(void, fence,                                                                        \
+              "_ZNK6Kokkos" Name "5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", \
+              const B::execution_space& space, const std::string& label) {                        \
+    detail::kokkos::fence<B>(space, label, &real_fence);                                          \
+  }
+
+#define TETHER_WRAP_SCRATCH(B, Name, which, function)                                     \
+  TETHER_WRAP(void*, which, "_ZN6Kokkos4Impl" function "ERKNS_" Name "Em",                \
+              const B::execution_space& space, std::size_t bytes) {                       \
+    return detail::kokkos::scratch(B::placement_of(space), detail::Scratch::which, bytes, \
+                                   [&] { return real_##which(space, bytes); });           \
+  }
+
+#define TETHER_WRAP_TEAM_SCRATCH(Internal, Name, device)                                       \
+  TETHER_WRAP(void*, team, "_ZN6Kokkos4Impl" Name "25resize_team_scratch_spaceEilb",           \
+              Internal* own, int slot, std::int64_t bytes, bool shrink) {                      \
+    return detail::kokkos::scratch({own->device, own->m_stream}, detail::Scratch::team, bytes, \
+                                   [&] { return real_team(own, slot, bytes, shrink); });       \
+  }

@@ -1,0 +1,159 @@
+// A Graph as a counted handle, with each back end's own calls as its work.
+
+#include <sstream>
+
+#include "support/fixture.hpp"
+
+namespace tether::test {
+namespace {
+
+template <class B>
+class Graphs : public BackendTest<B> {
+ protected:
+  void SetUp() override {
+    BackendTest<B>::SetUp();
+    if (!is_sycl<B> || this->IsSkipped()) return;
+    EXPECT_ERROR(Instance<B>::create().capture([](const auto&) {}), "Sycl back end cannot capture");
+    GTEST_SKIP() << "SYCL has no graphs";
+  }
+
+  /// Passes `value` to `out` through a workspace.
+  void step(const Instance<B>& instance, unsigned char value, unsigned char* out) {
+    const auto temporary = instance.workspace(KiB);
+    this->api.fill(instance.native(), temporary.data(), value, KiB);
+    this->api.copy(instance.native(), out, temporary.data(), KiB);
+  }
+};
+TYPED_TEST_SUITE(Graphs, Backends);
+
+TYPED_TEST(Graphs, RunNothingUntilTheyAreLaunchedAndOwnTheirTemporaries) {
+  const Results results(this->api, KiB);
+  const auto instance = Instance<TypeParam>::create();
+  auto graph = instance.capture([&](const auto&) { this->step(instance, 4, results.data()); });
+  release_unused();
+  EXPECT_TRUE(results.all_are(0));
+  EXPECT_EQ(stats().bytes_in_use, KiB);
+  std::ostringstream held;
+  print_held(held);
+  EXPECT_MENTIONS(held.str(), "Graph, on");
+  for (int launch = 0; launch < 2; ++launch) {
+    std::fill_n(results.data(), KiB, 0);
+    graph.launch();
+    instance.fence();
+    EXPECT_TRUE(results.all_are(4));
+  }
+  graph = {};
+  release_unused();
+  EXPECT_EQ(stats().bytes_reserved, 0U);
+}
+
+TYPED_TEST(Graphs, MayBeDroppedInFlightAndOutliveABorrowedStream) {
+  const Results results(this->api, KiB);
+  const auto native = this->new_stream();
+  Witness function;
+  auto graph = this->wrap(native).capture([&, held = function.object()](const auto&) {
+    this->step(this->wrap(native), 5, results.data());
+  });
+  Gate gate(this->api, native);
+  graph.launch();
+  graph = {};
+  collect();
+  EXPECT_FALSE(function.gone());
+  this->destroy_busy(native, gate);
+  gate.open();
+  release_unused();
+  EXPECT_TRUE(function.gone());
+  EXPECT_TRUE(results.all_are(5));
+}
+
+TYPED_TEST(Graphs, FollowADetachedInstanceAndOutliveFinalize) {
+  const Results results(this->api, KiB);
+  const auto native = this->new_stream();
+  const auto instance = this->wrap(native);
+  const auto graph =
+      instance.capture([&](const auto&) { this->step(instance, 6, results.data()); });
+  instance.detach();
+  this->api.destroy_stream(native);
+  graph.launch();
+  finalize();
+  EXPECT_TRUE(results.all_are(6));
+  EXPECT_FALSE(graph.valid());
+  EXPECT_ERROR(graph.launch(), "finalize");
+}
+
+TYPED_TEST(Graphs, TakeInOtherInstancesAndMakeCachedResourcesOnce) {
+  const Results results(this->api, 2 * KiB);
+  const auto parts = partition<TypeParam>(2);
+  int made = 0;
+  const auto graph = parts[0].capture([&](const auto&) {
+    const Event<TypeParam> fork = parts[0].record();
+    parts[1].wait_for(fork);
+    this->step(parts[1], 7, results.data());
+    const auto table = parts[0].template cached<Workspace<TypeParam>>(0, [&] {
+      auto data = parts[0].workspace(KiB);
+      this->api.fill(parts[0].native(), data.data(), 7, KiB);
+      parts[0].fence();
+      return ++made, data;
+    });
+    parts[1].wait_for(fork);
+    this->api.copy(parts[1].native(), results.data() + KiB, table->data(), KiB);
+  });
+  release_unused();
+  EXPECT_TRUE(results.all_are(0));
+  graph.launch();
+  parts[0].fence();  // the capture has joined the other instance by itself
+  EXPECT_TRUE(results.all_are(7));
+  EXPECT_EQ(made, 1);
+}
+
+TYPED_TEST(Graphs, AreRefusedByNameAndLeaveTheInstanceWorking) {
+  const Results results(this->api, KiB);
+  const auto instance = Instance<TypeParam>::create();
+  const auto empty = instance.capture([](const auto&) {});
+  const auto outside = Instance<TypeParam>::create().record();
+  Event<TypeParam> inside;
+  const auto attempt = [&](const std::function<void()>& misuse) {
+    return error_of([&] {
+      instance.capture([&](const auto&) {
+        this->step(instance, 1, results.data());
+        misuse();
+      });
+    });
+  };
+  EXPECT_MENTIONS(attempt([&] { instance.fence(); }), "Move fences after the launch");
+  EXPECT_MENTIONS(attempt([&] { error_of([&] { instance.fence(); }); }), "Move fences");
+  EXPECT_MENTIONS(attempt([&] { instance.wait_for(outside); }), "from outside the capture");
+  EXPECT_MENTIONS(attempt([&] { empty.launch(); }), "launched during a capture");
+  EXPECT_MENTIONS(attempt([&] { instance.capture([](const auto&) {}); }), "already under way");
+  EXPECT_MENTIONS(attempt([] { finalize(); }), "calls finalize");
+  EXPECT_THROW(instance.capture([&](const auto&) { inside = instance.record(), throw 1; }), int);
+  EXPECT_ERROR(instance.wait_for(inside), "recorded in a capture");
+  release_unused();
+  EXPECT_TRUE(results.all_are(0));
+  EXPECT_EQ(stats().bytes_reserved, 0U);
+  this->step(instance, 2, results.data());
+  instance.fence();
+  EXPECT_TRUE(results.all_are(2));
+}
+
+TETHER_SUITE(Coordination, Backends);
+
+TYPED_TEST(Coordination, AJoinOrdersEveryInstanceAfterAllWithoutWaiting) {
+  const auto parts = partition<TypeParam>(3);
+  Gate gate(this->api, parts[2].native());
+  join(parts);
+  const std::vector events{parts[0].record(), parts[1].record(),
+                           Instance<TypeParam>::create().record()};
+  EXPECT_EQ(wait_any(events), 2U);
+  EXPECT_TRUE(stays_pending(events[0]) && stays_pending(events[1]));
+  const auto follower = Instance<TypeParam>::create();
+  follower.wait_for(events);
+  EXPECT_TRUE(stays_pending(follower.record()));
+  gate.open();
+  wait_all(events);
+  EXPECT_TRUE(events[0].done() && events[1].done());
+  EXPECT_ERROR(wait_any(std::vector<Event<TypeParam>>()), "no events");
+}
+
+}  // namespace
+}  // namespace tether::test
