@@ -35,41 +35,45 @@ function(tether_add_suite name)
   tether_discover(${name} TEST_PREFIX ${name}.)
 endfunction()
 
-add_library(lifetime_objects OBJECT cached_test.cpp capture_test.cpp data_model_test.cpp finalize_test.cpp
-            graph_test.cpp misuse_test.cpp policy_test.cpp pool_test.cpp stream_test.cpp threads_test.cpp workspace_test.cpp)
+add_library(lifetime_objects OBJECT lifetime/cached_test.cpp lifetime/capture_test.cpp
+            lifetime/data_model_test.cpp lifetime/finalize_test.cpp lifetime/graph_test.cpp
+            lifetime/misuse_test.cpp lifetime/policy_test.cpp lifetime/pool_test.cpp
+            lifetime/stream_test.cpp lifetime/threads_test.cpp lifetime/workspace_test.cpp)
 target_link_libraries(lifetime_objects PRIVATE tether_test_support)
 if(Tether_ENABLE_SYCL)
-  target_sources(lifetime_objects PRIVATE sycl_test.cpp)
+  target_sources(lifetime_objects PRIVATE lifetime/sycl_test.cpp)
 endif()
 tether_add_suite(lifetime_tests $<TARGET_OBJECTS:lifetime_objects>)
-tether_add_suite(kokkos_tests containers_test.cpp hand_off_test.cpp host_algorithms_test.cpp
-                 host_space_test.cpp library_test.cpp replay_test.cpp
-                 space_test.cpp tools_test.cpp view_test.cpp)
+tether_add_suite(kokkos_tests kokkos/containers_test.cpp kokkos/hand_off_test.cpp
+                 kokkos/host_algorithms_test.cpp kokkos/host_space_test.cpp kokkos/library_test.cpp
+                 kokkos/replay_test.cpp kokkos/space_test.cpp kokkos/tools_test.cpp
+                 kokkos/view_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
-  target_sources(kokkos_tests PRIVATE cuda_space_test.cpp)
+  target_sources(kokkos_tests PRIVATE kokkos/cuda_space_test.cpp)
 endif()
 if(TARGET Kokkos::kokkoskernels)
-  tether_add_suite(kokkos_kernels_tests kokkos_kernels_test.cpp)
+  tether_add_suite(kokkos_kernels_tests bridges/kokkos_kernels_test.cpp)
   target_link_libraries(kokkos_kernels_tests PRIVATE Kokkos::kokkoskernels)
 endif()
 if(Tether_ENABLE_CUDA)
-  tether_add_suite(cccl_tests cccl_test.cpp)
+  tether_add_suite(cccl_tests bridges/cccl_test.cpp)
   target_compile_definitions(cccl_tests PRIVATE LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE)
   # CUDA 13 moved CCCL to a folder that only nvcc and newer CMakes know.
   list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl_folders)
   target_include_directories(cccl_tests SYSTEM PRIVATE ${cccl_folders})
   if(rmm_FOUND)
-    target_sources(cccl_tests PRIVATE rmm_test.cpp)
+    target_sources(cccl_tests PRIVATE bridges/rmm_test.cpp)
     target_link_libraries(cccl_tests PRIVATE rmm::rmm)
   endif()
 endif()
-add_executable(process_tests process_test.cpp support/main.cpp)
+add_executable(process_tests process/process_test.cpp support/main.cpp)
 target_link_libraries(process_tests PRIVATE tether_test_support)
 tether_discover(process_tests TEST_PREFIX process_tests.)
 target_compile_definitions(process_tests PRIVATE TESTS_START_KOKKOS)
 
 tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp sim/model.cpp
-                 sim/model_test.cpp sim/pool_promises_test.cpp sim/user.cpp sim/user_memory.cpp sim/user_streams.cpp)
+                 sim/model_test.cpp sim/pool_promises_test.cpp sim/user.cpp sim/user_memory.cpp
+                 sim/user_streams.cpp)
 
 tether_discover(lifetime_tests TEST_PREFIX mark_thread. ENVIRONMENT TETHER_MARKS=thread TEST_FILTER "*/*")
 
@@ -79,7 +83,7 @@ if(Kokkos_ENABLE_OPENMP)
                        "OMP_PROC_BIND=spread;OMP_PLACES=threads")
 endif()
 
-add_executable(released_names released_names.cpp)
+add_executable(released_names process/released_names.cpp)
 target_link_libraries(released_names PRIVATE Tether::tether GTest::gtest_main)
 add_test(NAME released_names COMMAND released_names)
 

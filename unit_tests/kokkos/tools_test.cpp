@@ -1,8 +1,8 @@
 #include <mutex>
 #include <sstream>
 
-#include "support/fixture.hpp"
-#include "support/kernels.hpp"
+#include "../support/fixture.hpp"
+#include "../support/kernels.hpp"
 
 namespace tether::test {
 namespace {

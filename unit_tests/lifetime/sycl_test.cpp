@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 namespace {

@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "support/backends.hpp"
-#include "support/gate.hpp"
-#include "support/kernels.hpp"
-#include "support/sandbox.hpp"
+#include "../support/backends.hpp"
+#include "../support/gate.hpp"
+#include "../support/kernels.hpp"
+#include "../support/sandbox.hpp"
 
 #define EXPECT_PROGRAM(body, output) \
   EXPECT_EXIT((body, std::exit(0)), testing::ExitedWithCode(0), output)

@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "../support/fixture.hpp"
 #include "base/settings.hpp"
-#include "support/fixture.hpp"
 
 namespace tether::test {
 namespace {

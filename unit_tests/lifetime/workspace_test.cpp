@@ -2,7 +2,7 @@
 #include <numeric>
 #include <set>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 namespace {

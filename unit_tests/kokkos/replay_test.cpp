@@ -1,7 +1,7 @@
 // Kokkos's kernels in captures, and reductions that do not wait.
 
-#include "support/fixture.hpp"
-#include "support/kernels.hpp"
+#include "../support/fixture.hpp"
+#include "../support/kernels.hpp"
 
 namespace tether::test {
 

@@ -1,7 +1,7 @@
 #include <thread>
 
+#include "../support/fixture.hpp"
 #include "device/driver.hpp"
-#include "support/fixture.hpp"
 
 namespace tether::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "support/fixture.hpp"
-#include "support/kernels.hpp"
+#include "../support/fixture.hpp"
+#include "../support/kernels.hpp"
 
 namespace tether::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <random>
 
+#include "../support/fixture.hpp"
 #include "base/settings.hpp"
-#include "support/fixture.hpp"
 
 namespace tether::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <Kokkos_Sort.hpp>
 #include <set>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <Kokkos_DualView.hpp>
 
-#include "support/fixture.hpp"
-#include "support/kernels.hpp"
+#include "../support/fixture.hpp"
+#include "../support/kernels.hpp"
 
 namespace tether::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <random>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <rmm/device_buffer.hpp>
 #include <tether/rmm.hpp>
 
-#include "support/fixture.hpp"
-#include "support/rmm_pool.hpp"
+#include "../support/fixture.hpp"
+#include "../support/rmm_pool.hpp"
 
 namespace tether::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <Kokkos_DynamicView.hpp>
 #include <Kokkos_Sort.hpp>
 
-#include "support/fixture.hpp"
-#include "support/kernels.hpp"
+#include "../support/fixture.hpp"
+#include "../support/kernels.hpp"
 
 namespace tether::test {
 namespace {

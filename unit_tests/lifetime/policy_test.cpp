@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "../backends/host/memory_limit.hpp"
+#include "../../backends/host/memory_limit.hpp"
+#include "../support/fixture.hpp"
 #include "device/driver.hpp"
-#include "support/fixture.hpp"
 
 namespace tether::test {
 namespace {

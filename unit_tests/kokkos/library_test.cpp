@@ -1,7 +1,7 @@
 // A library that takes any Kokkos execution space, as in the manual.
 
-#include "support/fixture.hpp"
-#include "support/kernels.hpp"
+#include "../support/fixture.hpp"
+#include "../support/kernels.hpp"
 
 namespace tether::test {
 

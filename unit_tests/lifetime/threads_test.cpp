@@ -1,7 +1,7 @@
 #include <future>
 #include <random>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 namespace {

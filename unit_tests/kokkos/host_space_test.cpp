@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 

@@ -1,7 +1,7 @@
 #include <type_traits>
 #include <unordered_set>
 
-#include "support/fixture.hpp"
+#include "../support/fixture.hpp"
 
 namespace tether::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include "support/fixture.hpp"
-#include "support/kernels.hpp"
+#include "../support/fixture.hpp"
+#include "../support/kernels.hpp"
 
 namespace tether::test {
 namespace {
