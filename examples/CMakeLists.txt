@@ -27,6 +27,11 @@ if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   add_test(NAME cub_thrust COMMAND tether_cub_thrust)
 endif()
 
+option(Tether_ENABLE_PYTHON_EXAMPLE "Build the example of a Python module" OFF)
+if(Tether_ENABLE_PYTHON_EXAMPLE)
+  add_subdirectory(python)
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_FOUND)
