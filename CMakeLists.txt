@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 cmake_minimum_required(VERSION 3.22)
 project(Tether VERSION 1.2.0 LANGUAGES CXX
         DESCRIPTION "Kokkos instances that keep their streams and workspaces alive")

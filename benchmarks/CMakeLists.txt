@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 find_package(benchmark QUIET)
 if(NOT benchmark_FOUND)
   message(FATAL_ERROR "The benchmarks need Google Benchmark. Install it (Debian: libbenchmark-dev), "

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Tether beside its peers, on every back end present.
 
 #include "handles.hpp"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The memory that allocators hold on traces whose sizes drift, beside a stream that is never idle.

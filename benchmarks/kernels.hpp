@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Kernels cost the same on Tether's instances and memory as on Kokkos's own.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Memory and time over long runs and large states. The counters are the results, and the
 // program fails if a pool breaks its bound.
 

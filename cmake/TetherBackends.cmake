@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # Decides which GPU back ends to build. Each is on where its toolkit is found.
 
 find_package(CUDAToolkit 12.0 QUIET)

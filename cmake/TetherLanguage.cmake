@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # A Kokkos that was built with CUDA or HIP as a CMake language needs that of all who include it.
 
 if(Kokkos_COMPILE_LANGUAGE MATCHES "^(CUDA|HIP)$")

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # Kokkos has no hook for a few calls that Tether must see. The linker's --wrap sends those calls to
 # Tether, in every program and library that links it.
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # The lifetime logic. It sees neither Kokkos nor a vendor's header, and the build holds it to that.
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/kokkos/[^/]*$")

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # The drop-in's library, which tether-run preloads and Tether::drop_in links. It needs neither
 # Kokkos nor a GPU toolkit.
 

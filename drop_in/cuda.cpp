@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The calls of CUDA's driver that the drop-in replaces. Each version of a call has its own name.
 
 #include "handlers.hpp"

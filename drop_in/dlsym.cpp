@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Every CUDA runtime, static or shared, finds the driver's functions through dlsym. Ours hands out
 // the replacements. It may run before any constructor, as it does for AddressSanitizer.
 

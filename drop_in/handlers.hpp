@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // What the replaced calls do. CUDA's driver and HIP's runtime take their arguments in one order.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The calls of HIP's runtime on AMD that the drop-in replaces. On NVIDIA, HIP calls CUDA.
 
 #include <cstdio>

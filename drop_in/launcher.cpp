@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // tether-run. It becomes the program, which so has its arguments, signals and exit status.
 
 #include <link.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // What the vendors' caches share: the settings, the report, and the link to Tether's own pools.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 function(tether_add_example name)
   add_executable(tether_${name} ${name}.cpp)
   target_link_libraries(tether_${name} PRIVATE Tether::tether ${ARGN})

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A Thrust sort and a CUB reduction that take their scratch from the instance.
 
 #include <thrust/execution_policy.h>

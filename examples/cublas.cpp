@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A cuBLAS handle for each stream, made at first use and destroyed by Tether.
 
 #include <cublas_v2.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Independent heat problems on an application's own streams, with a temporary View every step.
 
 #include <algorithm>

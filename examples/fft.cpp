@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Calls the hidden-plan FFT on a stream, destroys the stream, and leaves main.
 
 #include "fft.hpp"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // A library routine on cuFFT. It takes only a Kokkos::Cuda, and hides its plan and work area.

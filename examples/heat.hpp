@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Heat diffusion on the unit square with cold edges, from one Fourier mode.

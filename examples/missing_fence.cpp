@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // One instance writes and another reads. Without the argument "mended" nothing orders them,
 // which ThreadSanitizer reports on the host back end.
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // One heat problem across ranks. The halo exchange runs on one instance while another updates
 // the interior. With the argument "mpi-first", MPI is finalized before Kokkos.
 

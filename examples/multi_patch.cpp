@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Heat diffusion on a ring of patches, each on an instance of its own. Every step exchanges halos,
 // takes a temporary for each patch and computes a norm. The same source runs three ways: with stock
 // Kokkos and fences, with Tether's joins, and replayed from one graph.

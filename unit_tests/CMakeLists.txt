@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 find_package(GTest REQUIRED)
 
 # Optimising the tests takes far longer than it saves.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # Compiles the code in the manual, so that it cannot go stale. Each block gets a namespace.
 
 set(languages cpp)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The calls that CUDA and HIP spell alike. Include the vendor's header first, and define

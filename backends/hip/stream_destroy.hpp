@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // On AMD, an event refers to the stream that it was recorded on, and the runtime reads that stream

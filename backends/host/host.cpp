@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What applications and the host execution space call.
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Living beside the program's OpenMP, which may be there even if Kokkos has none.

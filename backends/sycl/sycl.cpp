@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #include <tether/sycl.hpp>
 
 #include "sycl_driver.hpp"

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Turns results of tether_bench into a Markdown report and a chart."""
 
 import argparse

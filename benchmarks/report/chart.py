@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The main speed-ups as a bar chart, on a logarithmic axis."""
 
 from pathlib import Path

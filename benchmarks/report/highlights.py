@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The main rows, in plain words. As a program, it prints the filter that runs just those."""
 
 from ratios import Ratio, ratios

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Compares Tether with its peers, and holds the targets."""
 
 from dataclasses import dataclass

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Reads Google Benchmark JSON into one Platform for each back end."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # Programs that know nothing of Tether. ./run drop-in times one binary with and without tether-run.
 
 add_executable(tether_unmodified kokkos.cpp)

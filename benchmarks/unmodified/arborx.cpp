@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // ArborX: a tree over random points, and each point's neighbours within a radius.
 
 #include <ArborX.hpp>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Thrust, cuBLAS and cuFFT, built with nvcc's defaults, and so with a static CUDA runtime.
 
 #include <benchmark/benchmark.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What Kokkos itself allocates.
 
 #include <Kokkos_Sort.hpp>

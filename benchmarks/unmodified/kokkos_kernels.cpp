@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // kokkos-kernels: a sparse sum, which allocates much, and a dense product, which does not.
 
 #include <KokkosBlas3_gemm.hpp>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Times PyTorch and CuPy with their own caches off. It leaves out a library that is missing."""
 
 import json

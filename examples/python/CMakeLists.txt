@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # A module is a shared library, so a static Kokkos must have been built as position-independent code.
 find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)

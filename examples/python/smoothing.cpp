@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A Python module around a Kokkos routine that keeps hidden state. The routine runs on the caller's
 // stream and in the caller's array, with no copy and no fence.
 

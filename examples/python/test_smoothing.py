@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Runs the module on NumPy's arrays in a host build, and on PyTorch's and CuPy's on a GPU."""
 
 import gc

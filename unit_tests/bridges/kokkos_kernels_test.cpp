@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #include <tether/kokkos_kernels.hpp>
 // The bridge comes first.
 #include <KokkosSparse_CrsMatrix.hpp>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 add_test(NAME launcher COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/launcher_test" $<TARGET_FILE:tether-run>
                                "${CMAKE_CXX_COMPILER}")
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The vendor's documented behaviour, which must hold with and without the drop-in. Include the

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The real launcher and library, on the stand-in driver. Each test has a process to itself.
 
 #include <dlfcn.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #include <hip/hip_runtime_api.h>
 #ifndef __HIPCC__
 #undef __noinline__  // HIP's macro breaks an attribute in the standard library

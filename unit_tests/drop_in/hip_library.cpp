@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Stands for a shared Kokkos.
 
 #include <hip/hip_runtime_api.h>

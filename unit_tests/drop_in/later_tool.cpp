@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Another tool that replaces a driver function and is loaded after the drop-in. Like many, it finds
 // the function behind it through the driver's handle.
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A stand-in for libcuda.so.1, with the behaviour of the real one that the drop-in depends on.
 
 #include "stand_in_driver.hpp"

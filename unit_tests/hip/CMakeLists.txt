@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # The real HIP back end and the drop-in, on a stand-in for AMD's runtime. Each program links the
 # stand-in ahead of the real library, so all of its calls go there.
 

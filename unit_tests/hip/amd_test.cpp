@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What only AMD's runtime needs. These run on the stand-in, in both orders of linking.
 
 #include <dlfcn.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The drop-in's promises that only the stand-in can check. They hold without the drop-in too.
 
 #include <gtest/gtest.h>

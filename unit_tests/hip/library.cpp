@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Another shared library of the program's, which knows nothing of Tether.
 
 #include <hip/hip_runtime_api.h>

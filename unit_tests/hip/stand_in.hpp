@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // What tests can ask of the stand-in for AMD's runtime, beyond HIP's own calls.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // A stand-in for AMD's HIP runtime: the simulated machine, with real memory and a thread for each

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Tether's memory spaces under the parts of Kokkos that take any space.
 
 #include <Kokkos_DualView.hpp>

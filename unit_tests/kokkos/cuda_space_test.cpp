@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What only a real Kokkos::Cuda shows.
 
 #include <cuda_runtime_api.h>

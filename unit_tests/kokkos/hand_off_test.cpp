@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Stream-ordered memory that the host or another instance comes to use in a legal way.
 
 #include <Kokkos_DualView.hpp>

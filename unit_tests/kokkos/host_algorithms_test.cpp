@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The parts of Kokkos that choose their way by the execution space.
 
 #include <Kokkos_Graph.hpp>

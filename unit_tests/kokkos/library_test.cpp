@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A library that takes any Kokkos execution space, as in the manual.
 
 #include "../support/fixture.hpp"

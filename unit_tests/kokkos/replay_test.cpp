@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Kokkos's kernels in captures, and reductions that do not wait.
 
 #include "../support/fixture.hpp"

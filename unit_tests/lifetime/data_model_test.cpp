@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Random lifetimes on a real device. The simulated device checks calls; this checks data.
 
 #include <optional>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A Graph as a counted handle, with each back end's own calls as its work.
 
 #include <sstream>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The decisions that need no device: the pool's policy, and the host's pacing and memory limit.
 
 #include "memory/policy.hpp"

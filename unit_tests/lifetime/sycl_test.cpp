@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What is particular to SYCL: counted queues, contexts, and queues that only Kokkos knows.
 
 #include <thread>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # A user's project: it builds the demo against Tether, taken in the way that WAY names.
 cmake_minimum_required(VERSION 3.22)
 project(Consumer LANGUAGES CXX)

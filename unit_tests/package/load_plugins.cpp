@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Loads, calls and closes each plugin that it is given, in turn.
 
 #include <dlfcn.h>

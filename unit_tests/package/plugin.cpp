@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A plugin that uses Tether, in a program that knows nothing of it.
 
 #include <iostream>

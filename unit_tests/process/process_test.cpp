@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Whole programs, each in a process of its own, on the process's real registry.
 
 #include <sys/wait.h>

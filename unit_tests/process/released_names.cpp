@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Uses every name that the released manuals show, in the way that they show it.
 
 #include <gtest/gtest.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What needs several devices, or an address that is sure to come back.
 
 #include <thread>

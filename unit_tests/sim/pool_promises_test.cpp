@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The pool's promises: bounded memory, no false refusals, no hidden waits.
 
 #include <numeric>

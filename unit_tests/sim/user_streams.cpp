@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What the simulated user does with streams, instances, events and graphs.
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # Each back end's own API behind one interface, for the tests and the benchmarks.
 add_library(tether_native_api STATIC host_api.cpp)
 target_link_libraries(tether_native_api PUBLIC Tether::tether)

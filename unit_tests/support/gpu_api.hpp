@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Include the vendor's header first, and define GPU(name) to put its prefix on a name.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Lets the NVIDIA platform of HIP 5.2 compile against CUDA 13, so that the HIP back end can be
 // tested on an NVIDIA card. Include it ahead of everything, with Tether_HIP_PRELUDE.
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Kernels for tests. nvcc does not allow a device lambda in a test's body.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Seeded allocation traces that are hard on a pool, for the tests and the soak.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Orders instances, and gets results from them, without fences. It is built on events alone.

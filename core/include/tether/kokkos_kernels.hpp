@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Lets kokkos-kernels ask Tether's GPU spaces for their free memory, as spgemm, Gauss-Seidel and

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Reads the values of TETHER_ variables. The drop-in shares this header, so nothing here throws.

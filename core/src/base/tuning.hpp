@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The numbers that trade speed against memory or waiting. The times were measured on an H100.

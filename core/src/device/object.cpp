@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #include <tether/detail/object.hpp>
 
 #include "base/drop_watch.hpp"

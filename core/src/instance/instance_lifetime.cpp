@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // How an instance finds its Kokkos object, moves to another stream, and lets go of both.
 
 #include <utility>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The calls of a back end that make pools, and choose the pool and the stream for a View.
 
 #include <string>

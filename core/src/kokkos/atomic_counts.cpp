@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // A Kokkos 3 for Serial alone counts a View's holders with plain operations, which host instances
 // would race on. The linker sends the program's calls here; see cmake/TetherWraps.cmake.
 

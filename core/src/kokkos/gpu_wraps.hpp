@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The calls of a Kokkos GPU space that Tether must see. The linker sends the program's calls to the

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // How copies of a plain Kokkos space come to hold a Tether instance.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The bridge to Kokkos::SYCL. Include it in one source file.

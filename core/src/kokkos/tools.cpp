@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #include <Kokkos_Core.hpp>
 #include <array>
 #include <tether/detail/tools.hpp>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The pool's policy: pure functions of a few counts. pool_search.cpp carries out what they decide.

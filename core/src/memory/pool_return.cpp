@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // How a pool gives slabs back to its upstream.
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // Finds the memory for a request: in a cache, in a free slab, or by the steps of policy.hpp.
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // The public functions that act on the whole registry.
 
 #include <ostream>

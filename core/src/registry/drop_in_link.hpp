@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // All that Tether's pools and the drop-in know of each other: each can ask the other to return its

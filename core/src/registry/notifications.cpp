@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 // What the core does when it sees a call of the program's that was not made to Tether.
 
 #include "instance/event_state.hpp"

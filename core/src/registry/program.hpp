@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // The calls between the core and the program's Kokkos. Declaring them here needs no Kokkos.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Pools and streams to and from CCCL. CCCL 3.0 and earlier need

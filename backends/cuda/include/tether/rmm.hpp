@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // One budget for a program with RMM and Tether, whichever of the two keeps it. To use RMM's, call

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // All that the public templates see of the core. Each call's contract is on the public one.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // What Kokkos Tools hear from Tether. The core only declares it, and so needs no Kokkos.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Kokkos::Graph's cuda_capture and hip_capture never destroy the graph that they record, and so

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // A bounds check on a GPU reads the View's label from a header in front of its data.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Keeps a View in its pool through Kokkos::resize and realloc. Each overload repeats a signature of

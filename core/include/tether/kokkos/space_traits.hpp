@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // For access, assignment and copies, each of Tether's memory spaces acts as Kokkos's own does.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // What Kokkos's sort, ScatterView and random pools ask of an execution space. Declarations stand

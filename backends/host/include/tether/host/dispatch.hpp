@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // parallel_for, parallel_reduce and parallel_scan on the host space.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // What only Kokkos 3 needs. It runs all reductions, scans and teams in one unlocked buffer. The

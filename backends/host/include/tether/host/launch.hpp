@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Puts a kernel on a queue. Whoever runs it builds Kokkos's own closure, on the queue's instance.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // A policy on the host space as plain numbers, which hold no instance, and from those the same

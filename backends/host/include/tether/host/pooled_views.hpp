@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // A queued kernel holds its Views. But a pool reuses no memory that queued work may use, so a

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: Apache-2.0
 #pragma once
 
 // Instances share thread numbers, so a token is a lock, as on a GPU.
