@@ -15,7 +15,7 @@ void collect();
 /// holds. Thread-safe. Throws Error while a CaptureGuard lives.
 void release_unused();
 
-/// While one lives, Tether does nothing that spoils a graph capture on any thread.
+/// While one lives, Tether does nothing that would invalidate a graph capture on any thread.
 /// Make it before the capture begins: it waits for collection that is under way, and never throws.
 class CaptureGuard {
  public:

@@ -10,7 +10,7 @@
 
 namespace tether {
 
-/// What Tether throws. The message names the call, the cause and the mend.
+/// What Tether throws. The message names the call, the cause and what to do.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -34,9 +34,9 @@ struct PoolOptions {
   std::optional<std::size_t> max_pending_bytes = {};
   /// Page-locked host memory, for PinnedSpace. Also set it for an upstream the host can write.
   bool pinned = false;
-  /// Unused memory above this goes back at the next collection. Unset: 1/32 of the device.
+  /// Unused memory above this is returned at the next fence. It is 1/32 of the device if unset.
   std::optional<std::size_t> max_cached_bytes = {};
-  /// Give nothing back unasked, short of running out: MPI peers keep sent-from memory mapped.
+  /// Returns no memory until it runs out. A GPU-aware MPI needs this: its peers keep buffers mapped.
   bool keep_slabs = false;
   /// Managed memory, for SharedSpace.
   bool managed = false;

@@ -8,7 +8,7 @@
 
 namespace tether {
 
-/// A counted owner of a native stream, which goes after its last holder and its work. Threads may
+/// A counted owner of a native stream, which is destroyed after its last holder and its work. Threads may
 /// share one.
 template <Backend B = DefaultBackend>
 class Stream : public detail::Handle<detail::StreamBase> {

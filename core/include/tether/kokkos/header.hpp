@@ -14,7 +14,7 @@ inline constexpr std::size_t header_bytes = 0;
 #else
 inline constexpr std::size_t header_bytes = block_alignment;
 
-/// A kernel, since a captured copy would read the label long after it has gone.
+/// A kernel, since a captured copy would read the label long after it has been freed.
 struct WriteLabel {
   static constexpr std::size_t length =
       sizeof(Kokkos::Impl::SharedAllocationHeader) - sizeof(void*);

@@ -29,7 +29,7 @@ void require_kind(const PoolBase& pool, MemoryKind kind);
 /// The text is never freed.
 const char* space_name(const char* backend, MemoryKind kind, bool ordered);
 
-/// Kokkos's count of a View's holders. It holds the block, and goes when that count is zero.
+/// Kokkos's count of a View's holders. It holds the block, and is deleted when that count is zero.
 class ViewRecord : public RecordBase {
  public:
   std::string get_label() const override { return m_label; }
