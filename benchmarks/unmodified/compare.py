@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Runs benchmark programs on the stock driver and under tether-run, in turns, and prints the ratios.
+"""Runs benchmark programs on the stock driver and under tether-run, in turns, and prints ratios.
 
 Arguments: tether-run, and then each program as one shell-quoted command. A program prints Google
 Benchmark's JSON format.

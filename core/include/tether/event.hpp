@@ -10,8 +10,9 @@ namespace tether {
 inline constexpr struct Timed {
 } timed;
 
-/// A point on a stream, from Instance::record. It stays valid after the stream is destroyed, and threads
-/// may share it. An empty one is done. One recorded during a graph capture serves only wait_for.
+/// A point on a stream, from Instance::record. It stays valid after the stream is destroyed, and
+/// threads may share it. An empty one is done. One recorded during a graph capture serves only
+/// wait_for.
 template <Backend B = DefaultBackend>
 class Event : public detail::Handle<detail::EventBase> {
  public:
@@ -27,8 +28,8 @@ class Event : public detail::Handle<detail::EventBase> {
     if (!empty()) use("tether::Event::wait").synchronize();
   }
 
-  /// Value-initialised for an empty event, and on AMD once its stream is destroyed or detached. Throws after
-  /// finalize.
+  /// Value-initialised for an empty event, and on AMD once its stream is destroyed or detached.
+  /// Throws after finalize.
   native_type native() const {
     if (empty()) return {};
     return detail::Opaque<native_type>::native(use("tether::Event::native").native());

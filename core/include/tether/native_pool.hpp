@@ -45,8 +45,8 @@ class NativePoolRef : public detail::Hashable {
   int m_device = default_device;
 };
 
-/// A counted owner of a driver memory pool, which is destroyed after the memory Tether took from it.
-/// It cannot adopt, so it never destroys a device's default pool. Threads may share one.
+/// A counted owner of a driver memory pool, which is destroyed after the memory Tether took from
+/// it. It cannot adopt, so it never destroys a device's default pool. Threads may share one.
 template <Backend B = DefaultBackend>
 class NativePool : public detail::Handle<detail::NativePoolBase> {
  public:

@@ -36,7 +36,8 @@ struct PoolOptions {
   bool pinned = false;
   /// Unused memory above this is returned at the next fence. It is 1/32 of the device if unset.
   std::optional<std::size_t> max_cached_bytes = {};
-  /// Returns no memory until it runs out. A GPU-aware MPI needs this: its peers keep buffers mapped.
+  /// Returns no memory until it runs out. A GPU-aware MPI needs this: its peers keep buffers
+  /// mapped.
   bool keep_slabs = false;
   /// Managed memory, for SharedSpace.
   bool managed = false;

@@ -10,8 +10,8 @@
 namespace tether {
 
 /// A counted cache of memory. Its workspaces and Views keep it, and it keeps its upstream.
-/// Any thread may allocate from it. That waits only at the cap, to return slabs at the bound, and
-/// when memory is out, and throws OutOfMemory if waiting cannot help. Making a pool throws Error
+/// Any thread may allocate from it. An allocation waits only when the pool is at its bound or out
+/// of memory, and throws OutOfMemory if waiting cannot help. Making a pool throws Error
 /// for bad options, and waits for the device only if 16 dropped pools still have their slabs.
 template <Backend B = DefaultBackend>
 class Pool : public detail::Handle<detail::PoolBase> {

@@ -8,8 +8,8 @@
 
 namespace tether {
 
-/// A counted owner of a native stream, which is destroyed after its last holder and its work. Threads may
-/// share one.
+/// A counted owner of a native stream, which is destroyed after its last holder and its work.
+/// Threads may share one.
 template <Backend B = DefaultBackend>
 class Stream : public detail::Handle<detail::StreamBase> {
  public:
