@@ -11,6 +11,7 @@
 #define TETHER_GPU_LEGACY_STREAM cudaStreamLegacy
 #define TETHER_GPU_HAS_USER_OBJECTS 1
 #include "../gpu/gpu_driver.hpp"
+#include "device/recording.hpp"
 
 namespace tether::detail::cuda_backend {
 
@@ -103,6 +104,22 @@ class CudaDriver : public GpuDriver {
     return allocated(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), data, "cudaHostAlloc");
   }
   void free_pinned(void* data) override { TETHER_CALL(FreeHost, data); }
+  void check_copies(cudaGraph_t graph) override {
+    std::size_t count = 0;
+    TETHER_CALL(GraphGetNodes, graph, nullptr, &count);
+    std::vector<cudaGraphNode_t> nodes(count);
+    if (count != 0) TETHER_CALL(GraphGetNodes, graph, nodes.data(), &count);
+    for (cudaGraphNode_t node : nodes) {
+      cudaGraphNodeType type{};
+      cudaMemcpy3DParms copy{};
+      // The runtime has no name for some kinds of node that libraries add through the driver.
+      if (cudaGraphNodeGetType(node, &type) != cudaSuccess) clear_last_error();
+      if (type != cudaGraphNodeTypeMemcpy) continue;
+      TETHER_CALL(GraphMemcpyNodeGetParams, node, &copy);
+      Recording::current()->check_copy(copy.srcPtr.ptr);
+      Recording::current()->check_copy(copy.dstPtr.ptr);
+    }
+  }
   Capture capture_of(cudaStream_t stream) override {
     Capture capture;
     TETHER_CALL(StreamGetCaptureInfo, stream, &capture.status, &capture.id, &capture.graph);

@@ -254,6 +254,7 @@ class GpuDriver : public Driver {
     TETHER_GPU(Graph_t) graph = nullptr;
     TETHER_GPU(GraphExec_t) executable = nullptr;
     TETHER_CALL(StreamEndCapture, as_stream(stream), &graph);
+    check_copies(graph);
     const Status status = TETHER_GPU(GraphInstantiateWithFlags)(&executable, graph, 0);
     static_cast<void>(TETHER_GPU(GraphDestroy)(graph));
     check(status, TETHER_TEXT(TETHER_GPU(GraphInstantiateWithFlags)));
@@ -270,6 +271,8 @@ class GpuDriver : public Driver {
   }
 
  protected:
+  /// Shows the addresses of the graph's copies to the current Recording.
+  virtual void check_copies(TETHER_GPU(Graph_t) /*graph*/) {}
   /// default_device if the runtime cannot tell.
   virtual int device_of(NativeStream stream) = 0;
   virtual void* allocate_pinned(std::size_t bytes) = 0;

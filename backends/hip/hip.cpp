@@ -19,11 +19,11 @@ struct ConstantMemory {
   static auto& guard(int device) {
     return Kokkos::Impl::HIPInternal::constantMemReusable.at(device);
   }
-  /// An earlier launch on this stream must not be mistaken for a captured one.
-  static void before_capture(int device, hipStream_t stream) {
+  /// Kokkos could not wait for an earlier launch during the capture, so that is done now.
+  static void before_capture(int device, hipStream_t /*stream*/) {
     const detail::hip_backend::Relaxed relaxed;
-    if (is_captured(device, stream))
-      guard(device).check_if_involved_and_unlock(guard(device).acquire(), stream);
+    const auto lock = guard(device).acquire();
+    guard(device).m_need_sync = false;
   }
   static bool is_captured(int device, hipStream_t stream) noexcept {
     const auto lock = guard(device).lock();
@@ -77,6 +77,7 @@ detail::StreamClass Hip::classify(hipStream_t stream) noexcept {
 
 #ifdef KOKKOS_ENABLE_HIP
 TETHER_WRAP_FENCE(Hip, "3HIP")
+TETHER_WRAP_SYMBOL_COPY(hip)
 TETHER_WRAP_SCRATCH(Hip, "3HIP", reduction, "26hip_internal_scratch_space")
 TETHER_WRAP_SCRATCH(Hip, "3HIP", flags, "26hip_internal_scratch_flags")
 TETHER_WRAP_TEAM_SCRATCH(Kokkos::Impl::HIPInternal, "11HIPInternal", m_hipDev)

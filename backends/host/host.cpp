@@ -143,6 +143,10 @@ std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
 
 void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
+  if (is_captured(queue)) {
+    for (const void* address : {static_cast<const void*>(to), from})
+      Recording::current()->check_copy(address);
+  }
   submit(queue,
          make_task(
              [=] { from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes); },

@@ -4,6 +4,8 @@
 #include "../support/fixture.hpp"
 #include "../support/kernels.hpp"
 
+extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(bugprone-reserved-identifier)
+
 namespace tether::test {
 
 template <class B>
@@ -121,6 +123,14 @@ TYPED_TEST(Replay, RefusesEveryKindOfFenceAndRunsNothing) {
   if (KOKKOS_VERSION >= 40000) {  // there, freeing it fences from inside a destructor
     EXPECT_MENTIONS(attempt([] { const Kokkos::View<int*, Kokkos::HostSpace> stock("stock", 1); }),
                     "Tether's memory spaces");
+  }
+  const auto copy_to_local = [&] {
+    long local = 0;
+    Kokkos::deep_copy(exec, Kokkos::View<long*, Kokkos::HostSpace>(&local, 1), total);
+  };
+  // Under AddressSanitizer, local variables may not be on the stack.
+  if (KOKKOS_VERSION >= 40000 && !is_hip<TypeParam> && &__asan_init == nullptr) {
+    EXPECT_MENTIONS(attempt(copy_to_local), "local variable");
   }
   EXPECT_EQ(sum(exec, total), 0);
 }

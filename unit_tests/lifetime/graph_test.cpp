@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // A Graph as a counted handle, with each back end's own calls as its work.
 
+#include <optional>
 #include <sstream>
 
 #include "../support/fixture.hpp"
@@ -105,6 +106,17 @@ TYPED_TEST(Graphs, TakeInOtherInstancesAndMakeCachedResourcesOnce) {
   parts[0].fence();  // the capture has joined the other instance by itself
   EXPECT_TRUE(results.all_are(7));
   EXPECT_EQ(made, 1);
+}
+
+TYPED_TEST(Graphs, FollowTheSetUpOfAResourceOnAnotherInstance) {
+  const auto parts = partition<TypeParam>(2);
+  std::optional<Gate> set_up;
+  const auto graph = parts[0].capture([&](const auto&) {
+    parts[1].wait_for(parts[0].record());
+    parts[1].template cached<int>(0,
+                                  [&] { return set_up.emplace(this->api, parts[1].native()), 0; });
+  });
+  EXPECT_TRUE(stays_pending(parts[0].record()));
 }
 
 TYPED_TEST(Graphs, AreRefusedByNameAndLeaveTheInstanceWorking) {

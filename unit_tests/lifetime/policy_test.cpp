@@ -80,6 +80,7 @@ TEST(PoolPolicy, GivesHeadroomOnlyToTemporariesAndOnlyWithinTheSlack) {
   EXPECT_EQ(detail::new_slab(257 * MiB, 0, SIZE_MAX), 258 * MiB);
   EXPECT_EQ(detail::new_slab(257 * MiB, 256 * MiB, SIZE_MAX), 320 * MiB);
   EXPECT_EQ(detail::new_slab(257 * MiB, 256 * MiB, MiB), 258 * MiB);
+  EXPECT_EQ(detail::new_slab(257 * MiB, 256 * MiB, 0), 257 * MiB);
 }
 
 class HostPace : public BackendTest<Host> {};

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <tether/detail/interfaces.hpp>
 #include <tether/error.hpp>
+#include <utility>
 #include <vector>
 
 namespace tether::detail {
@@ -36,6 +38,27 @@ class Recording {
            may_throw);
   }
 
+  /// Refuses a copy from or to a local variable of the captured function, which every launch would
+  /// repeat after that variable has ended. Kokkos copies very large functors from its own.
+  void check_copy(const void* address) {
+    if (std::less_equal()(m_locals.first, address) && std::less()(address, m_locals.second)) {
+      refuse(
+          "the function copies from or to a local variable, or has a functor so large that Kokkos "
+          "stages it through host memory. Keep that data in a View",
+          /*may_throw=*/false);
+    }
+  }
+  /// Runs a call that the driver would refuse during a capture, if this thread is in one.
+  template <class Call>
+  static auto outside(const Call& run) {
+    Recording* const recording = current();
+    if (recording == nullptr) return run();
+    recording->suspend();
+    const auto result = run();
+    recording->resume();
+    return result;
+  }
+
   /// Whether work on that stream is being captured.
   virtual bool includes(const Placement& where) const = 0;
   /// Memory that the graph owns, in place of a buffer that Kokkos might later free to enlarge it.
@@ -54,6 +77,7 @@ class Recording {
   std::uint64_t m_id;
   std::vector<Ref<Object>> m_held;
   std::string m_refusal;
+  std::pair<const void*, const void*> m_locals;  // the part of the stack that the function uses
 };
 
 }  // namespace tether::detail

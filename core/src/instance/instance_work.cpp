@@ -27,7 +27,7 @@ void InstanceState::fence() {
     const DeviceScope scope(devices.driver, device());
     devices.driver.synchronize_stream(own->native());
   }
-  if (usable()) m_runtime.memory.after_fence(own, /*may_run_user_code=*/true);
+  if (usable()) m_runtime.memory.after_fence(own, {.may_wait = true});
 }
 
 Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
@@ -141,6 +141,7 @@ Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where
       recorder->resume();
       throw;
     }
+    recorder->launch_after(*this);
     recorder->resume();
   }
   if (!resource) {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "instance/recorder.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -12,6 +14,20 @@ namespace {
 
 // Far above the numbers that drivers give their captures.
 std::atomic<std::uint64_t> g_last_recording{std::uint64_t{1} << 63U};
+
+/// The lowest address to which this thread's stack can grow.
+const void* end_of_stack() {
+  thread_local const void* const end = [] {
+    pthread_attr_t attributes;
+    void* lowest = __builtin_frame_address(0);
+    std::size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return lowest;
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+    return lowest;
+  }();
+  return end;
+}
 
 std::string message_of(const std::exception_ptr& error) try {
   std::rethrow_exception(error);
@@ -39,6 +55,7 @@ void Recorder::record(const std::function<void()>& function) {
     fail(call, "a capture is already under way. Call the function directly inside it");
   if (origin().native() == nullptr)
     fail(call, "the null stream cannot be captured. Use an instance from Instance::create");
+  m_locals = {end_of_stack(), __builtin_frame_address(0)};
   std::exception_ptr thrown;
   try {
     resume();

@@ -29,6 +29,9 @@ class Recorder final : public Recording {
   /// Notes that `event` belongs to the current part.
   void adopt(EventState& event) const noexcept { event.part = {m_id, m_graph.m_parts.size()}; }
 
+  /// While suspended: makes every launch follow the work that `instance` has by now.
+  void launch_after(InstanceState& instance) { follow(origin(), instance); }
+
   bool includes(const Placement& where) const override;
   void* scratch(const Placement& where, Scratch which, std::size_t bytes) override;
   void suspend() override;

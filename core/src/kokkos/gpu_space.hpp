@@ -96,8 +96,7 @@ class GpuSpace final : public LentSpace<Space> {
     m_staged = ConstantMemory::is_captured(m_device, internal().m_stream);
     if (m_staged || used.functor_bytes != 0) {
       return "a functor is so large that Kokkos stages it through host memory, which a replay "
-             "would "
-             "read again. Put its data in a View, or give its policy HintLightWeight";
+             "would read again. Put its data in a View";
     }
     if (used.space_count + used.flags_count == 0 && used.team_bytes == Aside{}.team_bytes)
       return nullptr;

@@ -19,7 +19,8 @@ void fence(const typename B::execution_space& space, const std::string& label,
   const Placement placement = B::placement_of(space);
   if (Recording* recording = Recording::current()) {
     recording->refuse_fence(label, fence_may_throw(label));
-    if (recording->includes(placement)) return;  // the driver's error would end the program
+    // A fence that may not throw must not fail either.
+    return void(Recording::outside([&] { return real(space, label), true; }));
   }
   SyncCounts::note(placement.stream);
   real(space, label);
@@ -63,4 +64,13 @@ void* scratch(const Placement& where, Scratch which, std::size_t bytes, const Re
               Internal* own, int slot, std::int64_t bytes, bool shrink) {                      \
     return detail::kokkos::scratch({own->device, own->m_stream}, detail::Scratch::team, bytes, \
                                    [&] { return real_team(own, slot, bytes, shrink); });       \
+  }
+
+/// The first launch in each source file copies the addresses of Kokkos's lock arrays to the device.
+/// In a capture that copy may fail, and Kokkos would never try again.
+#define TETHER_WRAP_SYMBOL_COPY(gpu)                                                           \
+  TETHER_WRAP(gpu##Error_t, symbol_copy, #gpu "MemcpyToSymbol", const void* symbol,            \
+              const void* from, std::size_t bytes, std::size_t offset, gpu##MemcpyKind kind) { \
+    return detail::Recording::outside(                                                         \
+        [&] { return real_symbol_copy(symbol, from, bytes, offset, kind); });                  \
   }

@@ -28,14 +28,14 @@ void MemoryContext::collect() {
   return_excess({});
 }
 
-void MemoryContext::after_fence(CachingStream* stream, bool may_run_user_code) noexcept {
+void MemoryContext::after_fence(CachingStream* stream, Permission permission) noexcept {
   const CaptureGate::Section section(devices.gate);
   if (!section) return;
   run_or_report("collecting dropped objects", [&] {
     // This is the only time at which a borrowed stream is known to be alive, and can be asked.
     if (stream != nullptr && (m_watching || !stream->owned())) stream->release_if_idle();
     if (stream == nullptr && m_watching) release_idle_caches();
-    if (may_run_user_code) {
+    if (permission.may_run_user_code) {
       collector.collect(TakeMark::if_none, stream);
       run_deferred();
     } else {
@@ -45,7 +45,7 @@ void MemoryContext::after_fence(CachingStream* stream, bool may_run_user_code) n
     if (m_watching && std::ranges::any_of(pools(), &PoolState::has_excess_pending))
       collector.finds_devices_idle();
   });
-  return_excess({.may_wait = true, .may_run_user_code = may_run_user_code});
+  return_excess(permission);
 }
 
 void MemoryContext::run_deferred() {
@@ -65,14 +65,16 @@ void MemoryContext::return_excess(Permission permission) noexcept {
   if (!section || !m_watching.exchange(false)) return;
   for (const Ref<PoolState>& pool : pools()) {
     if (permission.may_run_user_code || !pool->has_users_upstream()) {
-      run_or_report("returning unused memory", [&] { pool->return_excess(permission.may_wait); });
+      run_or_report("returning unused memory", [&] { pool->return_excess(permission); });
     }
     if (pool->may_cache_too_much()) m_watching = true;
   }
 }
 
-void MemoryContext::make_room() {
-  if (const CaptureGate::Section section(devices.gate); section) m_release_unused();
+bool MemoryContext::make_room() {
+  const CaptureGate::Section section(devices.gate);
+  if (section) m_release_unused();
+  return static_cast<bool>(section);
 }
 
 void MemoryContext::release_for_others() noexcept try {

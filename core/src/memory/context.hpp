@@ -32,8 +32,8 @@ class MemoryContext {
 
   /// Collects, and frees what is due if the devices are idle.
   void collect();
-  /// The same after a fence, which may wait to return memory. `stream` is null if it is not known.
-  void after_fence(CachingStream* stream, bool may_run_user_code) noexcept;
+  /// The same after a fence of `stream`, or with null of all streams.
+  void after_fence(CachingStream* stream, Permission permission) noexcept;
   /// Makes each pool return what it caches above max_cached_bytes.
   void return_excess(Permission permission) noexcept;
   /// Whether after_fence() has enough to do to be worth its cost inside one of Kokkos's calls.
@@ -41,8 +41,8 @@ class MemoryContext {
   /// Says that some pool is large enough to cache too much.
   void watch_for_excess() noexcept { m_watching = true; }
 
-  /// Waits for all work and gives back all that is unused, unless a capture forbids it.
-  void make_room();
+  /// Waits for all work and gives back all that is unused. False if a capture forbids it.
+  bool make_room();
   /// The same for another allocator that has run out of memory. That allocator may hold any lock of
   /// the user's, so this runs no user code.
   void release_for_others() noexcept;

@@ -50,9 +50,10 @@ std::size_t exact_slab(std::size_t size) noexcept {
 }
 
 std::size_t new_slab(std::size_t size, std::size_t unused, std::size_t spare_slack) noexcept {
-  if (size <= tuning::largest_small_block || unused < size / 2) return exact_slab(size);
+  if (size <= tuning::largest_small_block) return tuning::shared_slab;
   const std::size_t rounded = round_up(size, std::bit_floor(size) / tuning::classes_per_doubling);
-  return rounded - size <= spare_slack ? rounded : exact_slab(size);
+  if (unused >= size / 2 && rounded - size <= spare_slack) return rounded;
+  return exact_slab(size) - size <= spare_slack ? exact_slab(size) : size;
 }
 
 std::size_t slack_budget(std::size_t bound, std::size_t capacity) noexcept {

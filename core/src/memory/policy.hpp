@@ -47,7 +47,7 @@ enum class PoolStep : std::uint8_t {
   wait,
   evict,               ///< Make the streams' cached blocks pending.
   return_slabs,        ///< Give the empty slabs back to the upstream.
-  exceed_bound,        ///< Take any free range that is large enough, or else grow all the same.
+  exceed_bound,        ///< Grow all the same, unless a slab that is kept has room.
   release_everything,  ///< Empty all other pools and caches.
   fail                 ///< Take any free range that is large enough, or else throw.
 };

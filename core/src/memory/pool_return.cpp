@@ -11,9 +11,9 @@ namespace tether::detail {
 /// The caller keeps captures away.
 void PoolState::return_empty_slabs(std::size_t bytes) {
   if (m_arena.bytes_in_empty_slabs() == 0) return;
-  // Until they are freed, the slabs are neither empty nor room, and a search would fail falsely.
-  const Turn turn(m_turns);
+  ++m_returns_begun;
   for (const Slab& slab : m_arena.remove_empty_slabs(bytes)) m_upstream->free(slab.data);
+  ++m_returns_ended;
 }
 
 void PoolState::release_unused() {
@@ -54,7 +54,7 @@ bool PoolState::can_spare_memory() {
   return !m_upstream->is_users() && now.bytes_reserved > now.bytes_in_use;
 }
 
-void PoolState::return_excess(bool may_wait) {
+void PoolState::return_excess(Permission permission) {
   const auto excess = [&] { return excess_bytes(m_taken.now() + m_pending.now()); };
   if (excess() == 0) return;
   flush_thread_caches();
@@ -62,12 +62,14 @@ void PoolState::return_excess(bool may_wait) {
   Collector& collector = m_context.collector;
   if (m_limits.frees_wait && !collector.finds_devices_idle()) {
     // Work that has already outlasted one timeout is not waited for again.
-    if (!may_wait || m_role == Role::replaced || collector.stalled_for() > tuning::wait_timeout)
+    if (!permission.may_wait || m_role == Role::replaced ||
+        collector.stalled_for() > tuning::wait_timeout)
       return;
-    Wait wait(
-        collector, "Tether::return_slabs",
+    const char* cause =
         "the pool caches more than max_cached_bytes, and returning memory waits for the whole "
-        "device. Raise that limit, or use a driver pool as the upstream");
+        "device. Raise that limit, or use a driver pool as the upstream";
+    // The error handler is user code.
+    Wait wait(collector, "Tether::return_slabs", permission.may_run_user_code ? cause : nullptr);
     if (!wait.for_all_work(Wait::until_overdue)) return;
   }
   return_empty_slabs(excess());

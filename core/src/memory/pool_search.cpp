@@ -24,6 +24,7 @@ class PoolState::Search {
   void count_stream_caches();
   Block* perform(PoolStep step);
   Block* grow();
+  bool await_gate();
   void return_slabs();
   [[noreturn]] void refuse();
   bool full() const noexcept { return out_of_room(m_pool.m_limits, m_counts); }
@@ -46,6 +47,7 @@ class PoolState::Search {
 Block* PoolState::Search::run() {
   raise_to(m_pool.m_peak_use, m_size);
   while (true) {
+    const std::size_t returns = m_pool.m_returns_ended;
     // Read first: whatever is no longer pending by now, take_free() will find.
     m_counts.pending = m_may_wait ? m_pool.m_pending.now() : 0;
     if (Block* block = m_pool.take_free(m_size)) return block;
@@ -68,6 +70,12 @@ Block* PoolState::Search::run() {
     if (step != PoolStep::grow && m_pool.m_caching && m_size > tuning::largest_small_block) {
       if (Block* block = m_pool.m_arena.take_slab(m_size, SIZE_MAX, m_pool.max_slack()))
         return block;
+    }
+    if (step >= PoolStep::exceed_bound && m_pool.m_returns_begun != returns && !m_wait.overdue()) {
+      // While another thread frees slabs, they count neither as empty nor as room.
+      m_wait.poll();
+      m_counts.upstream_refused = false;
+      continue;
     }
     if (Block* block = perform(step)) return block;
   }
@@ -126,12 +134,12 @@ Block* PoolState::Search::perform(PoolStep step) {
       if (m_counts.timed_out) {
         // The bound doubles, so that a loop beside endless work does not wait at every step.
         raise_to(m_pool.m_peak_use, m_counts.reserved + m_counts.slab);
-      } else if (Block* block = m_pool.m_arena.take_anywhere(m_size)) {
-        return block;
+      } else if (m_pool.m_limits.keep_slabs && m_size > tuning::largest_small_block) {
+        if (Block* block = m_pool.m_arena.take_anywhere(m_size)) return block;
       }
       return grow();
     case PoolStep::release_everything:
-      if (!m_request.capturing) m_context.make_room();
+      if (!m_request.capturing && !m_context.make_room() && await_gate()) break;
       m_counts.released_everything = true;
       m_counts.upstream_refused = false;
       break;
@@ -146,7 +154,9 @@ Block* PoolState::Search::perform(PoolStep step) {
 Block* PoolState::Search::grow() {
   Upstream& upstream = *m_pool.m_upstream;
   m_pool.require_usable();
-  if (upstream.is_users() && (m_request.capturing || m_context.devices.guarded())) {
+  std::optional<CaptureGate::Section> section;
+  if (upstream.is_users()) section.emplace(m_context.devices.gate);
+  if (section && (m_request.capturing || (!*section && m_context.devices.process.collecting))) {
     if (Block* block = m_pool.m_arena.take_anywhere(m_size)) return block;
     fail("tether::Pool",
          "your upstream function might spoil the graph capture, so the pool cannot grow. Allocate "
@@ -167,11 +177,18 @@ Block* PoolState::Search::grow() {
   return m_pool.m_arena.add({static_cast<std::byte*>(data), bytes, shared}, m_size);
 }
 
+/// Pauses, and returns true, if the gate is only closing: another thread's guard has yet to begin.
+bool PoolState::Search::await_gate() {
+  if (m_context.devices.gate.closed()) return false;
+  m_wait.poll();
+  return true;
+}
+
 void PoolState::Search::return_slabs() {
   DeviceContext& devices = m_context.devices;
   const CaptureGate::Section section(devices.gate);
   // Finalize closes the gate too, and its hooks may run out of memory.
-  if (!section && devices.process.collecting) return;
+  if (!section && devices.process.collecting) return void(await_gate());
   if (m_pool.m_limits.frees_wait) {
     // A driver that waits in a free blocks other threads' launches, and cannot say why.
     Wait wait(m_context.collector, "Tether::return_slabs",

@@ -67,8 +67,8 @@ class PoolState final : public PoolBase {
   bool has_excess_pending() const noexcept {
     return m_pending.now() != 0 && excess_bytes(m_taken.now()) != 0;
   }
-  /// Frees empty slabs above max_cached_bytes. On a busy device, it does so only if it `may_wait`.
-  void return_excess(bool may_wait);
+  /// Frees empty slabs above max_cached_bytes. On a busy device, it does so only if it may wait.
+  void return_excess(Permission permission);
   /// Whether returning a slab calls a function of the user's.
   bool has_users_upstream() const noexcept { return m_upstream->is_users(); }
   /// Whether it has memory that no handle holds, and that it can free without calling user code.
@@ -109,6 +109,7 @@ class PoolState final : public PoolBase {
   PoolLimits m_limits;
   std::atomic<std::size_t> m_peak_use{0};
   Turn::Queue m_turns;
+  std::atomic<std::size_t> m_returns_begun{0}, m_returns_ended{0};
   Arena m_arena;
   ThreadCaches m_thread_caches;
   PeakCounter m_taken;  // in use, or cached by a stream

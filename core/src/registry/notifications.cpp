@@ -17,16 +17,18 @@ void kokkos::after_global_fence() noexcept {
     const bool has_work =
         registry.process().pending.now() != 0 || runtime->memory.has_much_to_collect();
     if (has_work && (traits.host_memory || traits.space_objects))
-      runtime->memory.after_fence(nullptr, /*may_run_user_code=*/false);
+      runtime->memory.after_fence(nullptr, {.may_wait = true, .may_run_user_code = false});
   }
 }
 
 void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept {
+  // A foreign space's fence is no call of Tether's, so a capture on another thread needs no guard
+  // against it. Collecting would invalidate that capture.
+  if (instance == nullptr || !instance->usable() || Process::forked) return;
   Runtime* const runtime = Registry::current().started(factory);
-  if (runtime == nullptr || Process::forked || !runtime->memory.has_much_to_collect()) return;
-  auto* const own = static_cast<InstanceState*>(instance);
-  runtime->memory.after_fence(own != nullptr && own->usable() ? &own->stream() : nullptr,
-                              /*may_run_user_code=*/false);
+  if (runtime == nullptr || !runtime->memory.has_much_to_collect()) return;
+  runtime->memory.after_fence(&static_cast<InstanceState*>(instance)->stream(),
+                              {.may_run_user_code = false});
 }
 
 void before_stream_destroy(DriverFactory factory, void* stream) noexcept {
