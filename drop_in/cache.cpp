@@ -85,7 +85,9 @@ Status Cache::allocate(const Call& call, Kind kind, unsigned flags) {
   if (wanted.asked == 0 || call.arguments[0] == 0) return call();
   ++statistics.allocations;
   if (const Access access = try_access(); access) {
-    wanted.list = list_for(kind);
+    // After a fault on the device, the vendor fails every allocation, and also this cheap query.
+    int capturing = 0;
+    if (vendor.functions.is_capturing(0, &capturing) == success) wanted.list = list_for(kind);
     if (wanted.list != nullptr && wanted.asked <= wanted.list->ceiling) {
       if (reuse(*wanted.list, wanted)) return *call.pointer<Word>(0) = wanted.address, success;
       if (const Status status = allocate_new(call, wanted); status != out_of_memory) return status;

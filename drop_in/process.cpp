@@ -67,10 +67,10 @@ void report(const Cache& cache) {
                "  allocations:   %zu\n"
                "  hits:          %zu (%.1f%%) came from the cache\n"
                "  memory cached: at most %.1f MB\n"
-               "  time saved:    about %.3f s in the driver's allocator\n",
+               "  time saved:    %.3f to %.3f s in the driver's allocator\n",
                cache.vendor.name, getpid(), counts.allocations.load(), hits,
                100 * double(hits) / double(std::max<std::size_t>(counts.allocations, 1)),
-               double(counts.peak_cached) * 0x1p-20, saved);
+               double(counts.peak_cached) * 0x1p-20, saved / 2, saved);
 }
 
 [[gnu::destructor]] void report_at_exit() {

@@ -6,6 +6,7 @@
 #include <tether/sycl.hpp>
 #include <thread>
 
+#include "base/tuning.hpp"
 #include "device/driver.hpp"
 #include "devices.hpp"
 #include "queues.hpp"

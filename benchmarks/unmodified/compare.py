@@ -30,7 +30,7 @@ def main(launcher: str, *programs: str) -> int:
     print("| Work | Stock, µs | tether-run, µs | Speed-up | With --no-wait, µs | Speed-up |")
     print("|---" * 6 + "|")
     for name, sides in times.items():
-        stock, *others = map(median, sides)
+        stock, *others = [median(side) for side in sides]
         print(f"| {name} | {stock:,.1f} |",
               *(f"{time:,.1f} | {stock / time:,.2f} |" for time in others))
     return 0

@@ -134,10 +134,10 @@ TEST_F(DropIn, BadFreesAndFaultsGetTheDriversErrors) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   EXPECT_EQ(CU(cuMemFreeHost)(reinterpret_cast<void*>(allocate(64))), CUDA_ERROR_INVALID_VALUE);
   m_context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
-  if (!g_frees_wait) return;
-  EXPECT_EQ(CU(cuMemFree)(other), CUDA_ERROR_ILLEGAL_ADDRESS);
   CUdeviceptr after = 0;
   EXPECT_EQ(CU(cuMemAlloc)(&after, MiB), CUDA_ERROR_ILLEGAL_ADDRESS);
+  if (!g_frees_wait) return;
+  EXPECT_EQ(CU(cuMemFree)(other), CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
 TEST_F(DropIn, AFreeBehindItsBackNeverLeadsToTwoBlocksAtOneAddress) {

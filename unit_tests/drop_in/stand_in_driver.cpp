@@ -218,8 +218,8 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   const Lock lock(driver().mutex);
-  return *status = static_cast<CUstreamCaptureStatus>(driver().captures.count(stream)),
-         CUDA_SUCCESS;
+  *status = static_cast<CUstreamCaptureStatus>(driver().captures.count(stream));
+  return current() != nullptr ? current()->fault : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
