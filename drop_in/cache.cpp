@@ -314,7 +314,9 @@ Status Cache::with_room(const Call& call) {
   if ((status = call()) == out_of_memory) {
     // Tether's pools wait for the device, so no capture may be under way or begin.
     const Access no_new_capture(m_gate);
-    const bool capturing = (Lock(m_mutex), !m_captures.empty());
+    Lock lock(m_mutex);
+    const bool capturing = !m_captures.empty();
+    lock.unlock();
     if (!capturing && release_pools()) {
       vendor.clear_last_error();
       status = call();

@@ -16,6 +16,11 @@ struct ScatterAtomic;
 struct ScatterNonAtomic;
 }  // namespace Kokkos::Experimental
 
+// This header of Kokkos's no longer compiles once the namespace below has been declared.
+#if KOKKOS_VERSION >= 50100
+#include <Kokkos_Graph.hpp>
+#endif
+
 namespace Kokkos::Impl::Experimental {
 
 template <class Space>
