@@ -29,6 +29,9 @@ add_executable(tether-run launcher.cpp ../core/src/base/error.cpp ../core/src/ba
 add_executable(Tether::tether-run ALIAS tether-run)
 target_include_directories(tether-run PRIVATE ../core/include ../core/src "${PROJECT_BINARY_DIR}/include")
 target_compile_features(tether-run PRIVATE cxx_std_20)
+# A sanitizer's library would refuse to start behind the user's own LD_PRELOAD.
+target_compile_options(tether-run PRIVATE -fno-sanitize=all)
+target_link_options(tether-run PRIVATE -fno-sanitize=all)
 file(RELATIVE_PATH folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(tether-run PRIVATE TETHER_RUN_LIBRARY="$<TARGET_FILE_NAME:tether_cache>"
                                               TETHER_RUN_LIBRARY_FOLDER="${folder}")

@@ -69,7 +69,7 @@ detail::Ref<detail::InstanceBase> Host::borrow_synchronous(
 namespace detail {
 
 bool is_captured(const Queue* queue) noexcept {
-  return queue != nullptr && queue->capture != nullptr && Recording::current() != nullptr;
+  return Recording::current() != nullptr && queue != nullptr && queue->capture != nullptr;
 }
 
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {

@@ -54,9 +54,7 @@ class HostDriver final : public detail::Driver {
     return m_queues.find(as_queue(stream), "tether::Instance").id();
   }
   bool stream_idle(void* stream) override { return stream == nullptr || as_queue(stream)->idle(); }
-  bool capturing(void* stream) override {
-    return stream != nullptr && as_queue(stream)->capture != nullptr;
-  }
+  bool capturing(void* stream) override { return detail::is_captured(as_queue(stream)); }
   void synchronize_stream(void* stream) override { detail::synchronize(as_queue(stream), true); }
   void stream_wait(void* stream, void* event) override { as_event(event).order(as_queue(stream)); }
   void forget_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }

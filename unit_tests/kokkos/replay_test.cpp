@@ -4,8 +4,6 @@
 #include "../support/fixture.hpp"
 #include "../support/kernels.hpp"
 
-extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(bugprone-reserved-identifier)
-
 namespace tether::test {
 
 template <class B>
@@ -129,7 +127,7 @@ TYPED_TEST(Replay, RefusesEveryKindOfFenceAndRunsNothing) {
     Kokkos::deep_copy(exec, Kokkos::View<long*, Kokkos::HostSpace>(&local, 1), total);
   };
   // Under AddressSanitizer, local variables may not be on the stack.
-  if (KOKKOS_VERSION >= 40000 && !is_hip<TypeParam> && &__asan_init == nullptr) {
+  if (KOKKOS_VERSION >= 40000 && !is_hip<TypeParam> && !under_asan) {
     EXPECT_MENTIONS(attempt(copy_to_local), "local variable");
   }
   EXPECT_EQ(sum(exec, total), 0);

@@ -106,6 +106,8 @@ TYPED_TEST(Views, InACachedResourceDoNotKeepTheirInstance) {
 }
 
 TYPED_TEST(Views, InOrderedSpaceAreReusedAtOnceByTheirInstanceAlone) {
+  if (under_asan && is_host<TypeParam>)
+    GTEST_SKIP() << "dropped memory is poisoned, and not reused";
   if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
   using Ordered = Kokkos::View<int*, OrderedSpace<TypeParam>>;
   const auto parts = partition<TypeParam>(2);

@@ -41,6 +41,11 @@ inline constexpr bool is_hip = std::is_same_v<B, Hip>;
 template <class B>
 inline constexpr bool is_sycl = std::is_same_v<B, Sycl>;
 
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool under_asan = true;
+#else
+inline constexpr bool under_asan = false;
+#endif
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 inline constexpr bool per_thread_build = true;
 #else
