@@ -13,7 +13,7 @@ namespace tether::detail::kokkos {
 /// the instance that last wrote the View.
 template <bool HasSpace, class View, class... Extents>
 void fence_before_resize(const View& view, Extents... extents) {
-  unsigned rank = 0;
+  [[maybe_unused]] unsigned rank = 0;
   const bool unchanged = ((rank >= View::rank_dynamic || view.extent(rank++) == extents) && ...);
   if (!HasSpace && (sizeof...(extents) == 0 || !unchanged)) Kokkos::fence();
 }
