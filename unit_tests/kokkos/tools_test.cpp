@@ -17,20 +17,19 @@ class Profiler {
     log().clear();
     tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle space, const char* label,
                                          const void*, std::uint64_t bytes) {
-      log() +=
-          std::string("allocate ") + space.name + ' ' + label + ' ' + std::to_string(bytes) + '\n';
+      add(std::string("allocate ") + space.name + ' ' + label + ' ' + std::to_string(bytes) + '\n');
     });
     tools::set_deallocate_data_callback(
         [](Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t) {
-          log() += std::string("free ") + label + '\n';
+          add(std::string("free ") + label + '\n');
         });
     tools::set_begin_fence_callback([](const char* label, std::uint32_t id, std::uint64_t*) {
       // Kokkos makes these for the tool itself.
       if (std::string_view(label).starts_with("Kokkos::Tools::")) return;
-      log() += std::string((id & 0x1ffffU) == 0 ? "global fence " : "fence ") + label + '\n';
+      add(std::string((id & 0x1ffffU) == 0 ? "global fence " : "fence ") + label + '\n');
     });
     tools::set_begin_parallel_for_callback([](const char* label, std::uint32_t id, std::uint64_t*) {
-      log() += std::string("for ") + label + " on " + std::to_string(id) + '\n';
+      add(std::string("for ") + label + " on " + std::to_string(id) + '\n');
     });
   }
   ~Profiler() { tools::set_callbacks({}); }
@@ -38,6 +37,14 @@ class Profiler {
   static std::string& log() {
     static std::string text;
     return text;
+  }
+
+ private:
+  /// A queue's worker reports the scratch memory that it allocates.
+  static void add(const std::string& line) {
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    log() += line;
   }
 };
 
