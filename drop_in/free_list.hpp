@@ -70,8 +70,9 @@ struct FreeList {
 
   /// Gives the open batch a mark, if the vendor has marks. The context must be current.
   void close_batch(Vendor& vendor) {
-    if (!open.blocks.empty() && (open.mark = vendor.record_mark()) != 0)
-      closed.push_back(std::exchange(open, {}));
+    if (open.blocks.empty()) return;
+    open.mark = vendor.record_mark();
+    if (open.mark != 0) closed.push_back(std::exchange(open, {}));
   }
   Batch take_oldest_batch() {
     Batch batch = std::exchange(closed.empty() ? open : closed.front(), {});

@@ -180,7 +180,7 @@ hipError_t hipPointerGetAttribute(void* value, hipPointer_attribute attribute,
       case HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR: return put(found->first);
       case HIP_POINTER_ATTRIBUTE_RANGE_SIZE:
         return put(static_cast<std::uint32_t>(found->second.bytes));
-      default: throw hipErrorNotSupported;
+      default: throw hipError_t{hipErrorNotSupported};
     }
   });
 }

@@ -102,7 +102,7 @@ void Runtime::refuse_during_capture() {
 void Runtime::refuse_if_capturing(const Stream& stream) {
   if (!stream->capture) return refuse_during_capture();
   captures.at(stream->capture).invalid = true;
-  throw hipErrorStreamCaptureUnsupported;
+  throw hipError_t{hipErrorStreamCaptureUnsupported};
 }
 
 }  // namespace tether::stand_in

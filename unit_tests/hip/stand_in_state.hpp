@@ -69,7 +69,7 @@ struct Runtime {
 };
 
 inline void require(bool condition, hipError_t error) {
-  if (!condition) throw error;
+  if (!condition) throw hipError_t{error};
 }
 
 /// Runs one call of the API. A body fails by throwing a hipError_t.

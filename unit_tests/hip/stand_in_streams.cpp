@@ -23,7 +23,7 @@ struct ihipEvent_t {
     if (!point.stream->alive) runtime.machine.violate("an event was used after its stream died");
     if (point.stream->capture) {
       runtime.captures.at(point.stream->capture).invalid = true;
-      throw hipErrorCapturedEvent;
+      throw hipError_t{hipErrorCapturedEvent};
     }
     return {point};
   }

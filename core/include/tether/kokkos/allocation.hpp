@@ -20,7 +20,7 @@ namespace tether::detail::kokkos {
 template <class Functor, bool Ordered>
 class Elements {
  public:
-  Elements& operator=(Functor functor) {
+  Elements& operator=(Functor functor) {  // NOLINT(performance-unnecessary-value-param): moved
     m_functor.emplace(std::move(functor));
     return *this;
   }

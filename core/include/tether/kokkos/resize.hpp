@@ -13,8 +13,12 @@ namespace tether::detail::kokkos {
 /// the instance that last wrote the View.
 template <bool HasSpace, class View, class... Extents>
 void fence_before_resize(const View& view, Extents... extents) {
-  [[maybe_unused]] unsigned rank = 0;
-  const bool unchanged = ((rank >= View::rank_dynamic || view.extent(rank++) == extents) && ...);
+  unsigned rank = 0;
+  [[maybe_unused]] const auto keeps = [&](auto extent) {
+    const unsigned index = rank++;
+    return index >= View::rank_dynamic || view.extent(index) == extent;
+  };
+  const bool unchanged = (keeps(extents) && ...);
   if (!HasSpace && (sizeof...(extents) == 0 || !unchanged)) Kokkos::fence();
 }
 
