@@ -67,8 +67,8 @@ class HostDriver final : public detail::Driver {
   void record_event(void* event, void* stream) override {
     auto& points = as_event(event).points;
     points.clear();
-    if (Graph* graph = as_event(event).graph =
-            capturing(stream) ? as_queue(stream)->capture.load() : nullptr) {
+    as_event(event).graph = capturing(stream) ? as_queue(stream)->capture.load() : nullptr;
+    if (Graph* graph = as_event(event).graph) {
       as_event(event).number = graph->add_event(*as_queue(stream));
       return;
     }

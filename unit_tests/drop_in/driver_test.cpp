@@ -53,8 +53,8 @@ CUdeviceptr allocate(std::size_t bytes) {
 }
 void release(CUdeviceptr data) { OK(CU(cuMemFree)(data)); }
 CUresult launch(std::size_t stack_bytes = 0) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return CU(cuLaunchKernel)({}, 1, 1, 1, 1, 1, 1, 0, {}, nullptr,
+                            // NOLINTNEXTLINE(performance-no-int-to-ptr)
                             reinterpret_cast<void**>(stack_bytes));
 }
 void churn(std::size_t bytes, int count) {
@@ -329,6 +329,7 @@ TEST_F(DropIn, ServesManyThreadsBesideCapturesAndShortages) {
   std::set<CUdeviceptr> held;
   std::vector<std::jthread> threads;
   for (unsigned seed = 0; seed < 4; ++seed) {
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation)
     threads.emplace_back([&, seed] {
       use_device(0);
       std::mt19937 random(seed);

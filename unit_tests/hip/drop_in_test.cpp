@@ -13,8 +13,8 @@ namespace {
 
 TEST(AmdCalls, PinnedMemoryKeepsTheCoherenceOfItsFlags) {
   for (int round = 0; round < 40; ++round) {
-    for (const unsigned flags : {0U, unsigned{hipHostMallocPortable}, unsigned{hipHostMallocMapped},
-                                 unsigned{hipHostMallocNonCoherent}}) {
+    for (const unsigned flags : std::array<unsigned, 4>{
+             0, hipHostMallocPortable, hipHostMallocMapped, hipHostMallocNonCoherent}) {
       void* data = nullptr;
       ASSERT_EQ(hipHostMalloc(&data, 4096, flags), hipSuccess);
       EXPECT_EQ(is_coherent(data), flags == 0 || flags == hipHostMallocMapped) << flags;

@@ -72,8 +72,9 @@ TYPED_TEST(Views, GoBackAtEveryKindOfFenceWhenThePoolCachesTooMuch) {
   if (!is_sycl<TypeParam>) fences.emplace_back([&] { instance.space().fence(); });
   for (const auto& fence : fences) {
     const auto drop_one = [&]<class Space>(const Space& space) {
-      Kokkos::View<char*, Space>(
+      Kokkos::View<char*, Space> view(
           Kokkos::view_alloc(instance.space(), space, Kokkos::WithoutInitializing, "v"), 8 * MiB);
+      view = {};
       fence();
       EXPECT_EQ(pool.stats().bytes_reserved, 0U) << &fence - fences.data();
     };

@@ -47,15 +47,15 @@ Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
   return event;
 }
 
-void InstanceState::wait_for(EventBase& base) {
-  auto& event = static_cast<EventState&>(base);
-  if (Recorder* recorder = Recorder::of(m_runtime)) return recorder->order(*this, event);
-  if (event.part.first != 0) {
+void InstanceState::wait_for(EventBase& event) {
+  auto& state = static_cast<EventState&>(event);
+  if (Recorder* recorder = Recorder::of(m_runtime)) return recorder->order(*this, state);
+  if (state.part.first != 0) {
     fail("tether::Instance::wait_for",
          "the event was recorded in a capture, and orders only that capture's work. Record another "
          "after launching the graph");
   }
-  event.order(stream());
+  state.order(stream());
 }
 
 void InstanceState::wait_for_native(void* event) {

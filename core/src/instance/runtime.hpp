@@ -34,7 +34,7 @@ class Runtime final : public RuntimeBase {
 
   Ref<NativePoolBase> create_native_pool(int device, const Where& where) override;
   void* default_native_pool(int& device) override;
-  Ref<PoolBase> create_pool(const PoolOptions& options, Source source, const Where& where) override;
+  Ref<PoolBase> create_pool(const PoolOptions& given, Source source, const Where& where) override;
   Ref<PoolBase> default_pool(int device) override;
   Ref<BlockBase> allocate_view(const ViewRequest& view) override;
 

@@ -166,7 +166,8 @@ Block* PoolState::Search::grow() {
   if (!upstream.claim(m_counts.reserved, bytes)) return nullptr;
   void* data = upstream.allocate_claimed(bytes);
   if (data == nullptr && bytes > m_size) {
-    if (!upstream.claim(m_counts.reserved, bytes = m_size)) return nullptr;
+    bytes = m_size;
+    if (!upstream.claim(m_counts.reserved, bytes)) return nullptr;
     data = upstream.allocate_claimed(bytes);
   }
   m_counts.upstream_refused = data == nullptr;
