@@ -252,7 +252,8 @@ void Cache::count_cached(const Block& block, bool cached) {
 void Cache::forget(Block& block) {
   block.held ? void(block.list->padding -= block.size - block.asked) : count_cached(block, false);
   --block.list->block_count;
-  m_blocks.erase(Word{block.address});
+  const Word address = block.address;  // the key must outlive its entry
+  m_blocks.erase(address);
 }
 
 /// Forgets the cached blocks and the marks of a context that has been destroyed.
@@ -311,7 +312,8 @@ Status Cache::with_room(const Call& call) {
   const Pause pause(*this);  // or other threads would fill the cache again
   release();
   vendor.clear_last_error();
-  if ((status = call()) == out_of_memory) {
+  status = call();
+  if (status == out_of_memory) {
     // Tether's pools wait for the device, so no capture may be under way or begin.
     const Access no_new_capture(m_gate);
     Lock lock(m_mutex);

@@ -15,8 +15,9 @@ thread_local const Function* t_running = nullptr;
 
 /// Looks `name` up once, and leaves no error behind for the program's dlerror().
 void* look_up(std::atomic<void*>& known, void* handle, const char* name) noexcept {
-  if (known == nullptr && handle != nullptr && (known = next_dlsym()(handle, name)) == nullptr)
-    dlerror();
+  if (known != nullptr || handle == nullptr) return known;
+  known = next_dlsym()(handle, name);
+  if (known == nullptr) dlerror();
   return known;
 }
 
