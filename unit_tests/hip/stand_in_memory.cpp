@@ -45,7 +45,8 @@ std::pair<const char* const, Allocation>* find(const void* data) {
   const char* address = static_cast<const char*>(data);
   auto next = memory().allocations.upper_bound(address);
   if (next == memory().allocations.begin()) return nullptr;
-  return address < (--next)->first + next->second.bytes ? &*next : nullptr;
+  --next;
+  return address < next->first + next->second.bytes ? &*next : nullptr;
 }
 
 /// Tells the machine what work touches, so that it can report a free of memory that is in flight.
