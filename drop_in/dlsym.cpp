@@ -15,7 +15,8 @@ namespace {
 const Replacement* replacement_named(const char* name) noexcept {
   // Not strcmp at once: a sanitizer that is still starting up has none yet.
   const bool cuda = name[0] == 'c' && name[1] == 'u';
-  if (!cuda && !(name[0] == 'h' && name[1] == 'i' && name[2] == 'p')) return nullptr;
+  const bool hip = name[0] == 'h' && name[1] == 'i' && name[2] == 'p';
+  if (!cuda && !hip) return nullptr;
   for (const Replacement& each : cuda ? cuda_replacements() : hip_replacements()) {
     if (std::strcmp(each.original.name(), name) == 0) return &each;
   }

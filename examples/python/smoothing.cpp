@@ -77,8 +77,8 @@ tether::Event<> smooth_array(const py::object& array, const py::object& stream) 
     throw py::value_error("x must be a contiguous vector of fewer than 2**31 float64 values");
   }
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the protocol passes an integer
-  const Instance instance{
-      tether::StreamRef<>{reinterpret_cast<NativeStream>(handle), x.device.device_id}};
+  auto* const native = reinterpret_cast<NativeStream>(handle);
+  const Instance instance{tether::StreamRef<>{native, x.device.device_id}};
   smooth(instance, static_cast<double*>(x.data) + (x.byte_offset / sizeof(double)),
          static_cast<int>(x.shape[0]));
   instance.keep_alive(held);  // the caller may drop the array at once

@@ -67,8 +67,9 @@ template <class F>
 CUresult with_allocation(CUdeviceptr address, const F& visit) {
   const Lock lock(driver().mutex);
   auto found = driver().allocations.upper_bound(address);
-  if (found == driver().allocations.begin() || (--found)->first + found->second.size <= address)
-    return CUDA_ERROR_INVALID_VALUE;
+  if (found == driver().allocations.begin()) return CUDA_ERROR_INVALID_VALUE;
+  --found;
+  if (found->first + found->second.size <= address) return CUDA_ERROR_INVALID_VALUE;
   visit(found->first, found->second);
   return CUDA_SUCCESS;
 }
