@@ -33,6 +33,7 @@ using ResourceFull = rmm::out_of_memory;
 #else
 class ResourceFull : public std::bad_alloc {
  public:
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it only stores the text
   explicit ResourceFull(const char* message) : m_message(message) {}
   const char* what() const noexcept override { return m_message.what(); }
 
