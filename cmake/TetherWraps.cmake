@@ -10,15 +10,15 @@ if(Kokkos_VERSION VERSION_LESS 4)
   target_compile_definitions(tether PUBLIC KOKKOS_ENABLE_GNU_ATOMICS)
 endif()
 
-# A GPU space's fence, scratch memory and first launch, from core/src/kokkos/gpu_wraps.hpp.
+# A GPU space's fence, scratch memory and launches, from core/src/kokkos/gpu_wraps.hpp.
 set(fence 5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
-  list(APPEND wrapped cudaMemcpyToSymbol
+  list(APPEND wrapped cudaMemcpyToSymbol __cudaPushCallConfiguration cudaMemcpyAsync cudaMemsetAsync
        _ZNK6Kokkos4Cuda${fence} _ZN6Kokkos4Impl12CudaInternal25resize_team_scratch_spaceEilb
        _ZN6Kokkos4Impl27cuda_internal_scratch_spaceERKNS_4CudaEm _ZN6Kokkos4Impl27cuda_internal_scratch_flagsERKNS_4CudaEm
        _ZN6Kokkos4Impl29cuda_internal_scratch_unifiedERKNS_4CudaEm)
 elseif(TETHER_DEFAULT_BACKEND STREQUAL "Hip")
-  list(APPEND wrapped hipMemcpyToSymbol
+  list(APPEND wrapped hipMemcpyToSymbol __hipPushCallConfiguration hipMemcpyAsync hipMemsetAsync
        _ZNK6Kokkos3HIP${fence} _ZN6Kokkos4Impl11HIPInternal25resize_team_scratch_spaceEilb
        _ZN6Kokkos4Impl26hip_internal_scratch_spaceERKNS_3HIPEm _ZN6Kokkos4Impl26hip_internal_scratch_flagsERKNS_3HIPEm)
 endif()

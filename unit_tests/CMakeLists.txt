@@ -51,6 +51,8 @@ tether_add_suite(kokkos_tests kokkos/containers_test.cpp kokkos/hand_off_test.cp
                  kokkos/view_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_sources(kokkos_tests PRIVATE kokkos/cuda_space_test.cpp)
+  tether_add_suite(cuda_libraries_tests kokkos/cuda_libraries_test.cpp)
+  target_link_libraries(cuda_libraries_tests PRIVATE CUDA::cublas CUDA::cufft)
 endif()
 if(TARGET Kokkos::kokkoskernels)
   tether_add_suite(kokkos_kernels_tests bridges/kokkos_kernels_test.cpp)

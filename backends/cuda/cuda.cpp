@@ -72,6 +72,7 @@ detail::StreamClass Cuda::classify(cudaStream_t stream) noexcept {
 #ifdef KOKKOS_ENABLE_CUDA
 TETHER_WRAP_FENCE(Cuda, "4Cuda")
 TETHER_WRAP_SYMBOL_COPY(cuda)
+TETHER_WRAP_WORK(cuda)
 TETHER_WRAP_SCRATCH(Cuda, "4Cuda", reduction, "27cuda_internal_scratch_space")
 TETHER_WRAP_SCRATCH(Cuda, "4Cuda", flags, "27cuda_internal_scratch_flags")
 TETHER_WRAP_SCRATCH(Cuda, "4Cuda", result, "29cuda_internal_scratch_unified")

@@ -116,8 +116,7 @@ class CudaDriver : public GpuDriver {
       if (cudaGraphNodeGetType(node, &type) != cudaSuccess) clear_last_error();
       if (type != cudaGraphNodeTypeMemcpy) continue;
       TETHER_CALL(GraphMemcpyNodeGetParams, node, &copy);
-      Recording::current()->check_copy(copy.srcPtr.ptr);
-      Recording::current()->check_copy(copy.dstPtr.ptr);
+      Recording::current()->check_copy(copy.dstPtr.ptr, copy.srcPtr.ptr);
     }
   }
   Capture capture_of(cudaStream_t stream) override {

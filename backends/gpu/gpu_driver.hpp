@@ -271,7 +271,7 @@ class GpuDriver : public Driver {
   }
 
  protected:
-  /// Shows the addresses of the graph's copies to the current Recording.
+  /// Shows the graph's copies to the current Recording, also those that a shared Kokkos has made.
   virtual void check_copies(TETHER_GPU(Graph_t) /*graph*/) {}
   /// default_device if the runtime cannot tell.
   virtual int device_of(NativeStream stream) = 0;

@@ -78,6 +78,7 @@ detail::StreamClass Hip::classify(hipStream_t stream) noexcept {
 #ifdef KOKKOS_ENABLE_HIP
 TETHER_WRAP_FENCE(Hip, "3HIP")
 TETHER_WRAP_SYMBOL_COPY(hip)
+TETHER_WRAP_WORK(hip)
 TETHER_WRAP_SCRATCH(Hip, "3HIP", reduction, "26hip_internal_scratch_space")
 TETHER_WRAP_SCRATCH(Hip, "3HIP", flags, "26hip_internal_scratch_flags")
 TETHER_WRAP_TEAM_SCRATCH(Kokkos::Impl::HIPInternal, "11HIPInternal", m_hipDev)

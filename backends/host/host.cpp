@@ -75,13 +75,7 @@ bool is_captured(const Queue* queue) noexcept {
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
   if (host::Graph* graph = queue != nullptr ? queue->capture.load() : nullptr)
     return graph->add_task(*queue, std::move(task));
-  if (Recording* recording = Recording::current()) {
-    recording->refuse(
-        "the function launches work on a space outside the capture, which would run only once. "
-        "Pass "
-        "the captured space to every policy, deep_copy and view_alloc",
-        /*may_throw=*/false);
-  }
+  if (Recording* recording = Recording::current()) recording->refuse_other_space();
   if (queue == nullptr || queue->runs_on_caller)
     return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
   // A caller that does more than launch may be making large Views, which finished tasks hold.
@@ -143,10 +137,7 @@ std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
 
 void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  if (is_captured(queue)) {
-    for (const void* address : {static_cast<const void*>(to), from})
-      Recording::current()->check_copy(address);
-  }
+  if (is_captured(queue)) Recording::current()->check_copy(to, from);
   submit(queue,
          make_task(
              [=] { from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes); },

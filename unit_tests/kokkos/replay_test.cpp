@@ -127,10 +127,29 @@ TYPED_TEST(Replay, RefusesEveryKindOfFenceAndRunsNothing) {
     Kokkos::deep_copy(exec, Kokkos::View<long*, Kokkos::HostSpace>(&local, 1), total);
   };
   // Under AddressSanitizer, local variables may not be on the stack.
-  if (KOKKOS_VERSION >= 40000 && !is_hip<TypeParam> && !under_asan) {
+  if (KOKKOS_VERSION >= 40000 && !under_asan) {
     EXPECT_MENTIONS(attempt(copy_to_local), "local variable");
   }
   EXPECT_EQ(sum(exec, total), 0);
+}
+
+TYPED_TEST(Replay, RefusesWorkOnASpaceOutsideTheCapture) {
+  const auto instance = Instance<TypeParam>::create();
+  const Longs<TypeParam> to("to", 100);
+  const Longs<TypeParam> from("from", 100);
+  const auto expect_refusal = [&](const std::function<void()>& work) {
+    EXPECT_ERROR(instance.capture([&](const auto&) { work(); }), "a space outside the capture");
+  };
+  using Exec = typename TypeParam::execution_space;
+  for (const Exec& other : {Exec(), Instance<TypeParam>::create().space()}) {
+    expect_refusal([&] { set_to_index(other, to); });
+    if (KOKKOS_VERSION < 40000) continue;  // there a copy also fences
+    expect_refusal([&] { Kokkos::deep_copy(other, to, from); });
+    expect_refusal([&] { Kokkos::deep_copy(other, to, 0); });
+  }
+  Kokkos::fence();
+  instance.capture([&](const auto& exec) { set_to_index(exec, from); }).launch();
+  EXPECT_EQ(sum(instance.space(), from), sum_below(100));
 }
 
 TETHER_SUITE(Futures, SpaceBackends);

@@ -37,26 +37,39 @@ class Recording {
                "captured space in view_alloc",
            may_throw);
   }
+  void refuse_other_space() {
+    refuse(
+        "the function launches work on a space outside the capture, which would run only once. "
+        "Pass the captured space to every policy, deep_copy and view_alloc",
+        /*may_throw=*/false);
+  }
 
   /// Refuses a copy from or to a local variable of the captured function, which every launch would
   /// repeat after that variable has ended. Kokkos copies very large functors from its own.
-  void check_copy(const void* address) {
-    if (std::less_equal()(m_locals.first, address) && std::less()(address, m_locals.second)) {
+  void check_copy(const void* to, const void* from) {
+    const auto is_local = [&](const void* address) {
+      return std::less_equal()(m_locals.first, address) && std::less()(address, m_locals.second);
+    };
+    if (is_local(to) || is_local(from)) {
       refuse(
           "the function copies from or to a local variable, or has a functor so large that Kokkos "
           "stages it through host memory. Keep that data in a View",
           /*may_throw=*/false);
     }
   }
-  /// Runs a call that the driver would refuse during a capture, if this thread is in one.
+  /// Runs a call that must not be captured. If this thread is in a capture, it pauses meanwhile.
   template <class Call>
-  static auto outside(const Call& run) {
+  static void outside(const Call& run) {
     Recording* const recording = current();
     if (recording == nullptr) return run();
     recording->suspend();
-    const auto result = run();
+    try {
+      run();
+    } catch (...) {
+      recording->resume();
+      throw;
+    }
     recording->resume();
-    return result;
   }
 
   /// Whether work on that stream is being captured.

@@ -2,7 +2,6 @@
 // The calls that use an instance's stream.
 
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "base/drop_watch.hpp"
@@ -131,18 +130,14 @@ Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where
   const bool capturing = is_capturing() || Recorder::of(m_runtime) != nullptr;
   MemoryContext& memory = m_runtime.memory;
   const std::uint64_t drops = DropWatch::drops_by_this_thread();
-  auto [resource, is_new] = m_stream->resources().get(memory, stream(), recipe, !capturing, where);
+  auto found = m_stream->resources().get(memory, stream(), recipe, !capturing, where);
+  auto& [resource, is_new] = found;
   if (Recorder* recorder = Recorder::of(m_runtime); recorder != nullptr && !resource) {
     // Its set-up must really run, once, and not at every launch.
-    recorder->suspend();
-    try {
-      std::tie(resource, is_new) = m_stream->resources().get(memory, stream(), recipe, true, where);
-    } catch (...) {
-      recorder->resume();
-      throw;
-    }
-    recorder->launch_after(*this);
-    recorder->resume();
+    Recording::outside([&] {
+      found = m_stream->resources().get(memory, stream(), recipe, true, where);
+      recorder->launch_after(*this);
+    });
   }
   if (!resource) {
     fail(call,

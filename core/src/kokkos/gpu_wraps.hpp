@@ -20,7 +20,7 @@ void fence(const typename B::execution_space& space, const std::string& label,
   if (Recording* recording = Recording::current()) {
     recording->refuse_fence(label, fence_may_throw(label));
     // A fence that may not throw must not fail either.
-    return void(Recording::outside([&] { return real(space, label), true; }));
+    return Recording::outside([&] { real(space, label); });
   }
   SyncCounts::note(placement.stream);
   real(space, label);
@@ -34,6 +34,20 @@ void* scratch(const Placement& where, Scratch which, std::size_t bytes, const Re
   return recording != nullptr && recording->includes(where)
              ? recording->scratch(where, which, bytes)
              : real();
+}
+
+/// False if this thread is in a capture that `stream` is no part of. The capture then fails.
+inline bool may_queue_on(void* stream) {
+  Recording* const recording = Recording::current();
+  if (recording == nullptr || recording->includes({.stream = stream})) return true;
+  recording->refuse_other_space();
+  return false;
+}
+
+/// The same for a copy, which must also keep clear of the captured function's local variables.
+inline bool may_copy_on(void* stream, const void* to, const void* from) {
+  if (Recording* const recording = Recording::current()) recording->check_copy(to, from);
+  return may_queue_on(stream);
 }
 
 }  // namespace tether::detail::kokkos
@@ -71,6 +85,28 @@ void* scratch(const Placement& where, Scratch which, std::size_t bytes, const Re
 #define TETHER_WRAP_SYMBOL_COPY(gpu)                                                           \
   TETHER_WRAP(gpu##Error_t, symbol_copy, #gpu "MemcpyToSymbol", const void* symbol,            \
               const void* from, std::size_t bytes, std::size_t offset, gpu##MemcpyKind kind) { \
-    return detail::Recording::outside(                                                         \
-        [&] { return real_symbol_copy(symbol, from, bytes, offset, kind); });                  \
+    gpu##Error_t status{};                                                                     \
+    detail::Recording::outside(                                                                \
+        [&] { status = real_symbol_copy(symbol, from, bytes, offset, kind); });                \
+    return status;                                                                             \
+  }
+
+/// Kernels, copies and fills. A launch with <<<...>>> is skipped if the first call returns an
+/// error.
+#define TETHER_WRAP_WORK(gpu)                                                                 \
+  TETHER_WRAP(gpu##Error_t, launch, "__" #gpu "PushCallConfiguration", dim3 grid, dim3 block, \
+              std::size_t shared, gpu##Stream_t stream) {                                     \
+    return detail::kokkos::may_queue_on(stream) ? real_launch(grid, block, shared, stream)    \
+                                                : gpu##ErrorStreamCaptureUnsupported;         \
+  }                                                                                           \
+  TETHER_WRAP(gpu##Error_t, copy, #gpu "MemcpyAsync", void* to, const void* from,             \
+              std::size_t bytes, gpu##MemcpyKind kind, gpu##Stream_t stream) {                \
+    return detail::kokkos::may_copy_on(stream, to, from)                                      \
+               ? real_copy(to, from, bytes, kind, stream)                                     \
+               : gpu##Success;                                                                \
+  }                                                                                           \
+  TETHER_WRAP(gpu##Error_t, fill, #gpu "MemsetAsync", void* to, int value, std::size_t bytes, \
+              gpu##Stream_t stream) {                                                         \
+    return detail::kokkos::may_queue_on(stream) ? real_fill(to, value, bytes, stream)         \
+                                                : gpu##Success;                               \
   }
