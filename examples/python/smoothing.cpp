@@ -97,24 +97,24 @@ struct HostStream {
 
 }  // namespace smoothing
 
-PYBIND11_MODULE(smoothing, module) {
+PYBIND11_MODULE(smoothing, exported) {
   using namespace smoothing;
   if (!Kokkos::is_initialized()) {
     Kokkos::initialize();
     // Tether must release the arrays that it holds while the interpreter still runs.
     py::module_::import("atexit").attr("register")(py::cpp_function([] { Kokkos::finalize(); }));
   }
-  module.attr("on_host") = on_host;
-  module.def(
+  exported.attr("on_host") = on_host;
+  exported.def(
       "smooth", &smooth_array, py::arg("x"), py::arg("stream") = py::none(),
       "Smooths x in place, in the order of the stream, and returns an Event without waiting.");
-  module.def("plans_made", [] { return tether::stats().resource_misses; });
-  module.def("collect", &tether::collect, "Releases the arrays whose work has finished.");
-  py::class_<tether::Event<>>(module, "Event")
+  exported.def("plans_made", [] { return tether::stats().resource_misses; });
+  exported.def("collect", &tether::collect, "Releases the arrays whose work has finished.");
+  py::class_<tether::Event<>>(exported, "Event")
       .def("done", &tether::Event<>::done)
       .def("wait", &tether::Event<>::wait, py::call_guard<py::gil_scoped_release>());
   if (!on_host) return;
-  py::class_<HostStream>(module, "HostStream")
+  py::class_<HostStream>(exported, "HostStream")
       .def(py::init())
       .def("__cuda_stream__", [](const HostStream& stream) {
         return py::make_tuple(0, reinterpret_cast<std::uintptr_t>(stream.queue));
