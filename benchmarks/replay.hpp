@@ -88,7 +88,6 @@ class Replays final : public Workload {
 
 template <class B>
 void add_replay_rows() {
-  if (std::is_same_v<B, Sycl>) return;
   for (const auto& [size, bytes] : {std::pair("128KB", 128 * KiB), std::pair("2MB", 2 * MiB)}) {
     for (const int instances : {1, 8}) {
       for (const int steps : {1, 16}) {

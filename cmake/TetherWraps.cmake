@@ -21,6 +21,14 @@ elseif(TETHER_DEFAULT_BACKEND STREQUAL "Hip")
   list(APPEND wrapped hipMemcpyToSymbol __hipPushCallConfiguration hipMemcpyAsync hipMemsetAsync
        _ZNK6Kokkos3HIP${fence} _ZN6Kokkos4Impl11HIPInternal25resize_team_scratch_spaceEilb
        _ZN6Kokkos4Impl26hip_internal_scratch_spaceERKNS_3HIPEm _ZN6Kokkos4Impl26hip_internal_scratch_flagsERKNS_3HIPEm)
+elseif(TETHER_DEFAULT_BACKEND STREQUAL "Sycl")
+  target_sources(tether PRIVATE backends/sycl/wraps.cpp)
+  set(members 23get_indirect_kernel_memEv 12USMObjectMemILN4sycl3_V13usm5allocE0EE7reserveEm
+              13scratch_spaceEm 13scratch_flagsEm 12scratch_hostEm 25resize_team_scratch_spaceEilb
+              27register_team_scratch_eventEiN4sycl3_V15eventE)
+  list(TRANSFORM members PREPEND _ZN6Kokkos4Impl12SYCLInternal)
+  list(APPEND wrapped ${members} _ZNK6Kokkos4SYCL${fence} _ZN6Kokkos4Impl17DeepCopyAsyncSYCLERKNS_4SYCLEPvPKvm
+       _ZN4sycl3_V15queue6memsetEPvimRKNS0_6detail13code_locationE)
 endif()
 
 foreach(name IN LISTS wrapped)

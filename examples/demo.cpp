@@ -159,9 +159,7 @@ bool run_problems(std::vector<tether::Instance<>>& instances, const char* tether
       print("Tether, OrderedSpace", solve<tether::OrderedSpace<>, Way::temporaries>(spaces), stock);
   correct &=
       print("preallocated buffers", solve<tether::MemorySpace<>, Way::preallocated>(spaces), stock);
-  if (!std::is_same_v<tether::DefaultBackend, tether::Sycl>)
-    correct &=
-        print("Tether, replayed", solve<tether::OrderedSpace<>, Way::replayed>(spaces), stock);
+  correct &= print("Tether, replayed", solve<tether::OrderedSpace<>, Way::replayed>(spaces), stock);
 
   instances[0].detach();  // this one goes on with a stream of Tether's
   std::ranges::for_each(streams, app::destroy_stream);

@@ -143,8 +143,7 @@ int main(int argc, char** argv) try {
   const app::Result stock = app::with_stock_kokkos();
   bool same = app::report("stock Kokkos", stock, stock);
   same &= app::report("Tether, joins", app::with_tether(false), stock);
-  if (!std::is_same_v<tether::DefaultBackend, tether::Sycl>)
-    same &= app::report("Tether, replayed", app::with_tether(true), stock);
+  same &= app::report("Tether, replayed", app::with_tether(true), stock);
   std::cout << (same ? "All norms match" : "A norm DIFFERS from") << " stock Kokkos.\n";
   return same ? 0 : 1;
 } catch (const std::exception& error) {

@@ -84,4 +84,7 @@ class Devices {
   std::vector<Place> m_places;
 };
 
+/// The process's one numbering. Throws Error if SYCL has no device.
+Devices& devices();
+
 }  // namespace tether::detail::sycl_backend

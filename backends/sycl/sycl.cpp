@@ -12,12 +12,12 @@
 #endif
 
 namespace tether {
-namespace {
 
 using detail::sycl_backend::Devices;
+using detail::sycl_backend::devices;
 
-/// Never destructed, since the runtime may go first.
-Devices& devices() try {
+// It is never destructed, since the runtime may go first.
+Devices& detail::sycl_backend::devices() try {
 #ifdef KOKKOS_ENABLE_SYCL
   static auto* const numbers = new Devices(detail::kokkos::SyclSpace::devices());
 #else
@@ -28,6 +28,8 @@ Devices& devices() try {
   detail::fail("tether::Sycl", "no device is usable: " + std::string(error.what()) +
                                    ". Check what sycl-ls lists, or use tether::Host");
 }
+
+namespace {
 
 #ifdef KOKKOS_ENABLE_SYCL
 using Bridge = detail::kokkos::SyclSpace;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <tether/sycl.hpp>
 #include <thread>
+#include <utility>
 
 #include "base/tuning.hpp"
 #include "device/driver.hpp"
@@ -29,6 +31,8 @@ inline Event& as_event(void* event) { return *static_cast<Event*>(event); }
 
 class SyclDriver : public Driver {
   using Urgent = sycl::ext::oneapi::property::queue::priority_high;
+  using Graph = sycl::ext::oneapi::experimental::command_graph<>;
+  using Executable = decltype(std::declval<Graph>().finalize());
 
  public:
   explicit SyclDriver(Devices& devices) : m_devices(devices) {
@@ -158,6 +162,32 @@ class SyclDriver : public Driver {
     checked("sycl::free", [&] { sycl::free(data, m_devices.idle_queue(t_device)); });
   }
 
+  void begin_capture(void* stream) override {
+    const sycl::device device = as_queue(stream).get_device();
+    if (!device.has(sycl::aspect::ext_oneapi_limited_graph)) {
+      fail("tether::Instance::capture",
+           "the SYCL device " + quote(device.get_info<sycl::info::device::name>()) +
+               " lacks the graph extension. Call the function directly at each step");
+    }
+    checked("sycl::command_graph::begin_recording",
+            [&] { t_graph.emplace(as_queue(stream)).begin_recording(as_queue(stream)); });
+  }
+  void* end_capture(void* /*stream*/) override {
+    return checked("sycl::command_graph::finalize", [] {
+      Graph graph = *std::exchange(t_graph, std::nullopt);
+      graph.end_recording();
+      return new Executable(graph.finalize());
+    });
+  }
+  void launch_graph(void* graph, void* stream) override {
+    checked("sycl::queue::ext_oneapi_graph",
+            [&] { as_queue(stream).ext_oneapi_graph(*static_cast<Executable*>(graph)); });
+  }
+  void destroy_graph(void* graph) override { delete static_cast<Executable*>(graph); }
+  void zero(void* data, std::size_t bytes, void* stream) override {
+    checked("sycl::queue::memset", [&] { as_queue(stream).memset(data, 0, bytes); });
+  }
+
   void reap() override {
     run_or_report("letting go of queues", [&] {
       m_queues.forget([](const sycl::queue& queue) { return !recording(queue) && idle(queue); });
@@ -220,6 +250,7 @@ class SyclDriver : public Driver {
   }
 
   static inline thread_local int t_device = 0;
+  static inline thread_local std::optional<Graph> t_graph;  // the one being captured
   Queues m_queues;
 };
 

@@ -16,14 +16,13 @@ using Ordered = Kokkos::View<int*, OrderedSpace<B>>;
 
 TYPED_TEST(HandOff, AHaloSurvivesItsDropAfterEveryWayOfSynchronizing) {
   using Synchronize = std::function<void(const Instance<TypeParam>&, const Instance<TypeParam>&)>;
-  std::vector<Synchronize> ways{
+  const std::vector<Synchronize> ways{
       [](const auto& from, const auto& to) { to.wait_for(from.record()); },
       [](const auto& from, const auto&) { from.record().wait(); },
       [](const auto& from, const auto&) { from.fence(); },
       [this](const auto& from, const auto&) { this->wrap(from.native()).fence(); },
-      [](const auto&, const auto&) { Kokkos::fence(); }};
-  if (!is_sycl<TypeParam>)
-    ways.push_back([](const auto& from, const auto&) { from.space().fence(); });
+      [](const auto&, const auto&) { Kokkos::fence(); },
+      [](const auto& from, const auto&) { from.space().fence(); }};
   const auto parts = partition<TypeParam>(2);
   for (std::size_t way = 0; way < ways.size(); ++way) {
     const Results results(this->api, KiB);

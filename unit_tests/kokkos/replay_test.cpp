@@ -57,7 +57,7 @@ namespace {
 template <class B>
 class Replay : public BackendTest<B> {
   void SetUp() override {
-    if (is_sycl<B> || launches_wait<B>) GTEST_SKIP() << "kernels cannot be captured in this build";
+    if (launches_wait<B>) GTEST_SKIP() << "kernels cannot be captured in this build";
     BackendTest<B>::SetUp();
   }
 };

@@ -68,8 +68,8 @@ TYPED_TEST(Views, RunningAheadStaysUnderTheCap) {
 TYPED_TEST(Views, GoBackAtEveryKindOfFenceWhenThePoolCachesTooMuch) {
   const auto pool = Pool<TypeParam>::create({.max_cached_bytes = MiB});
   const auto instance = Instance<TypeParam>::create();
-  std::vector<std::function<void()>> fences{[] { Kokkos::fence(); }, [&] { instance.fence(); }};
-  if (!is_sycl<TypeParam>) fences.emplace_back([&] { instance.space().fence(); });
+  const std::vector<std::function<void()>> fences{
+      [] { Kokkos::fence(); }, [&] { instance.fence(); }, [&] { instance.space().fence(); }};
   for (const auto& fence : fences) {
     const auto drop_one = [&]<class Space>(const Space& space) {
       Kokkos::View<char*, Space> view(

@@ -12,13 +12,6 @@ namespace {
 template <class B>
 class Graphs : public BackendTest<B> {
  protected:
-  void SetUp() override {
-    BackendTest<B>::SetUp();
-    if (!is_sycl<B> || this->IsSkipped()) return;
-    EXPECT_ERROR(Instance<B>::create().capture([](const auto&) {}), "Sycl back end cannot capture");
-    GTEST_SKIP() << "SYCL has no graphs";
-  }
-
   /// Passes `value` to `out` through a workspace.
   void step(const Instance<B>& instance, unsigned char value, unsigned char* out) {
     const auto temporary = instance.workspace(KiB);

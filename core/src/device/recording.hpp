@@ -12,8 +12,9 @@
 
 namespace tether::detail {
 
-/// The scratch buffers that a Kokkos GPU space lends to its kernels.
-enum class Scratch : std::uint8_t { reduction, flags, result, team };
+/// The buffers that a Kokkos GPU space lends to its kernels. A stream's kernels share all but the
+/// last kind, which the host fills with one kernel's functor.
+enum class Scratch : std::uint8_t { reduction, flags, result, team, functor };
 
 /// The call of Instance::capture that this thread is in, as the lower layers and back ends see it.
 class Recording {

@@ -126,7 +126,7 @@ void Recorder::suspend() {
 
 bool Recorder::includes(const Placement& where) const {
   // A GPU's stream means nothing to a capture on the host.
-  return m_runtime.devices.driver.traits().space_objects && where.stream != nullptr &&
+  return !m_runtime.devices.driver.traits().host_memory && where.stream != nullptr &&
          m_runtime.devices.capturing(where.stream, where.device);
 }
 
@@ -171,9 +171,10 @@ void Recorder::order(InstanceState& instance, EventState& event) {
 void* Recorder::scratch(const Placement& where, Scratch which, std::size_t bytes) {
   DeviceContext& devices = m_runtime.devices;
   Ref<Block>& block = m_scratch[{where.stream, which}];
-  if (block && block->bytes_asked() >= bytes) return block->data();
+  if (block && block->bytes_asked() >= bytes && which != Scratch::functor) return block->data();
   Ref<PoolState> holder;
-  const MemoryKind kind = which == Scratch::result ? MemoryKind::pinned : MemoryKind::device;
+  const bool for_host = which == Scratch::result || which == Scratch::functor;
+  const MemoryKind kind = for_host ? MemoryKind::pinned : MemoryKind::device;
   block =
       m_runtime.memory.default_pools.get(where.device, kind, holder)
           .allocate(

@@ -58,12 +58,13 @@ inline bool may_copy_on(void* stream, const void* to, const void* from) {
   Result wrapped_##name(__VA_ARGS__) asm("__wrap_" mangled);            \
   Result wrapped_##name(__VA_ARGS__)
 
+#define TETHER_MANGLED_FENCE "5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+
 /// `Name` is the space's mangled name.
-#define TETHER_WRAP_FENCE(B, Name)                                                                \
-  TETHER_WRAP(void, fence,                                                                        \
-              "_ZNK6Kokkos" Name "5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", \
-              const B::execution_space& space, const std::string& label) {                        \
-    detail::kokkos::fence<B>(space, label, &real_fence);                                          \
+#define TETHER_WRAP_FENCE(B, Name)                                         \
+  TETHER_WRAP(void, fence, "_ZNK6Kokkos" Name TETHER_MANGLED_FENCE,        \
+              const B::execution_space& space, const std::string& label) { \
+    detail::kokkos::fence<B>(space, label, &real_fence);                   \
   }
 
 #define TETHER_WRAP_SCRATCH(B, Name, which, function)                                     \

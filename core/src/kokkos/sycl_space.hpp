@@ -3,12 +3,15 @@
 
 // The bridge to Kokkos::SYCL. Include it in one source file.
 
+#include <algorithm>
 #include <mutex>
 #include <optional>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "kokkos/lent_space.hpp"
+#include "kokkos/private_member.hpp"
 
 #if KOKKOS_VERSION < 40500
 #error "Tether's SYCL space needs Kokkos 4.5 or later."
@@ -18,6 +21,9 @@ TETHER_EXPOSE_SPACE(Kokkos::SYCL)
 
 namespace tether::detail::kokkos {
 
+TETHER_EXPOSE_MEMBER(functor_buffers_of, Kokkos::Impl::SYCLInternal, m_indirectKernelMem)
+TETHER_EXPOSE_MEMBER(next_buffer_of, Kokkos::Impl::SYCLInternal, m_pool_next)
+
 class SyclSpace final : public LentSpace<Kokkos::SYCL> {
   using Statics = Kokkos::Impl::SYCLInternal;
 
@@ -25,11 +31,8 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
   /// It rests on `idle` between loans. Kokkos's functor buffers keep that queue, for its context.
   explicit SyclSpace(const sycl::queue& idle) : LentSpace(Kokkos::SYCL(idle)), m_idle(idle) {
     // Kokkos waits for all queues when it enlarges one of the buffers that it takes in turn.
-    auto* const first = &internal().get_indirect_kernel_mem();
-    auto* buffer = first;
-    do {
-      buffer->reserve(4096);  // room for a kernel's arguments; CUDA allows as much
-    } while ((buffer = &internal().get_indirect_kernel_mem()) != first);
+    // This is room for a kernel's arguments; CUDA allows as much.
+    for (auto& buffer : functor_buffers_of(internal())) buffer.reserve(4096);
   }
   /// A copy of someone else's.
   explicit SyclSpace(const Kokkos::SYCL& foreign) : LentSpace(foreign) {}
@@ -57,6 +60,35 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
     if (lock || lock.try_lock()) std::swap(m_space->sycl_queue(), next);
   }
 
+  /// Captured launches get their buffers from the graph; see backends/sycl/wraps.cpp. One that gets
+  /// past those wrappers finds spare buffers, and moves on from one that Kokkos never comes back
+  /// to.
+  void enter_capture() override {
+    auto& buffers = functor_buffers_of(internal());
+    m_aside = decltype(m_aside)(buffers.size() + 1);
+    for (auto& spare : m_aside) spare.reset(m_space->sycl_queue(), m_space->impl_instance_id());
+    m_next_buffer = std::exchange(next_buffer_of(internal()), buffers.size());
+    buffers.swap(m_aside);
+  }
+  const char* leave_capture() noexcept override {
+    auto& buffers = functor_buffers_of(internal());
+    buffers.swap(m_aside);
+    m_bypassed = std::exchange(next_buffer_of(internal()), m_next_buffer) != buffers.size();
+    if (!m_bypassed) return nullptr;
+    return "a kernel comes from a shared library that was linked without Tether, so its buffers "
+           "cannot be kept. Link that library with Tether::tether";
+  }
+  void after_capture() override {
+    m_aside.clear();
+    if (!std::exchange(m_bypassed, false)) return;
+    // Such a launch may have left events of the graph, and new flags that only the graph zeroes.
+    Statics& own = internal();
+    std::ranges::fill(own.m_team_scratch_event, sycl::event());
+    if (own.m_scratchFlags == nullptr) return;
+    constexpr std::size_t unit = 32 * sizeof(*own.m_scratchFlags);  // in which Kokkos counts them
+    m_space->sycl_queue().memset(own.m_scratchFlags, 0, own.m_scratchFlagsCount * unit);
+  }
+
   /// In the order of Kokkos's device numbers.
   static std::vector<sycl::device> devices() { return Kokkos::Impl::get_sycl_devices(); }
 
@@ -73,6 +105,9 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
 
  private:
   std::optional<sycl::queue> m_idle;
+  std::vector<Statics::IndirectKernelMem> m_aside;
+  std::size_t m_next_buffer = 0;
+  bool m_bypassed = false;
 };
 
 }  // namespace tether::detail::kokkos
