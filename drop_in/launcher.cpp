@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// tether-run. It becomes the program, which so has its arguments, signals and exit status.
+// tether-run. It execs the program, so arguments, signals and the exit status pass straight
+// through.
 
 #include <link.h>
 #include <unistd.h>
@@ -82,10 +83,13 @@ void preload() {
   if (!fs::exists(library))
     library = (own / TETHER_RUN_LIBRARY_FOLDER / TETHER_RUN_LIBRARY).lexically_normal();
   if (!fs::exists(library))
-    fail(quote(library.string()), "it is missing. Move the installation as a whole");
+    fail(quote(library.string()),
+         "it is missing, and tether-run needs this library. Reinstall Tether, or move its "
+         "installation only as a whole");
   if (library.string().find_first_of(":;$") != std::string::npos) {
     fail(quote(library.string()),
-         "the loader takes no path with a colon, semicolon or dollar. Move the installation");
+         "the dynamic loader cannot preload a path that contains a colon, semicolon or dollar "
+         "sign. Move Tether's installation to a path without them");
   }
   // LD_PRELOAD splits at spaces too.
   const bool has_space = library.string().find(' ') != std::string::npos;
@@ -122,7 +126,7 @@ int main(int argc, char** argv) try {
       preload();
     } else {
       std::cerr << "tether-run: cannot reach the allocations of " << quote(*command) << ": " << why
-                << ".\n";
+                << ". It will run without the cache.\n";
     }
   }
   execvp(*command, command);

@@ -30,7 +30,9 @@ Settings read_settings() {
     const char* text = detail::setting_text(name);
     if (text == nullptr) return fallback;
     if (const auto value = parser(text)) return decltype(fallback)(*value);
-    std::fprintf(stderr, "tether: the drop-in is off: %s has an unknown value.\n", name);
+    std::fprintf(stderr,
+                 "tether: the drop-in is off: %s has an unknown value. Correct or unset it.\n",
+                 name);
     read.obstacle = "a setting has an unknown value";
     return fallback;
   };
@@ -78,8 +80,10 @@ void report(const Cache& cache) {
   const char* launched = std::getenv(launched_variable);
   if (g_cache_count == 0 && launched != nullptr && std::atoi(launched) == getpid() &&
       settings().stats) {
-    std::fputs("tether: this process used no GPU. Those that it started report by themselves.\n",
-               stderr);
+    std::fputs(
+        "tether: this process used no GPU. Any processes that it started print their own "
+        "reports.\n",
+        stderr);
   }
 }
 

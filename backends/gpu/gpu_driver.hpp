@@ -243,7 +243,8 @@ class GpuDriver : public Driver {
     }
 #else
     release(object);
-    fail(m_traits.name, "this runtime has no user objects. Update it");
+    fail(m_traits.name,
+         "this GPU runtime cannot tie an object's lifetime to a graph. Update the runtime");
 #endif
   }
 

@@ -57,8 +57,8 @@ Queue& Queues::find(Queue* queue, const char* call) {
   const std::lock_guard lock(m_mutex);
   if (!m_open.contains(queue)) {
     detail::fail(call,
-                 "the stream is not alive. Pass one from Host::create_stream, before its "
-                 "destroy_stream");
+                 "the stream is not alive. Pass a stream from Host::create_stream that has not "
+                 "been destroyed");
   }
   return *queue;
 }

@@ -7,8 +7,9 @@
 
 namespace tether {
 
-/// An instance's workspaces as a standard allocator, for Thrust and CUB. It holds the instance, and
-/// threads may share it.
+/// A standard allocator for Thrust and CUB, from Instance::allocator. Its memory is like that of
+/// Instance::workspace: it is for work on that instance. The allocator keeps the instance alive,
+/// and threads may share it.
 template <class T, Backend B = DefaultBackend>
 class Allocator {
  public:
@@ -23,15 +24,16 @@ class Allocator {
   Allocator(const Allocator&) = default;
   Allocator& operator=(const Allocator&) = default;
 
-  /// Waits and throws as a Pool does. The memory is valid until deallocate or finalize.
+  /// The memory is valid until deallocate or finalize. May wait, as described at Pool. Throws
+  /// OutOfMemory if the pool cannot serve the request, and Error after finalize.
   T* allocate(std::size_t count) const {
     static_assert(alignof(T) <= detail::block_alignment);
     if (!m_instance->usable()) detail::fail_finalized("tether::Allocator::allocate");
     return static_cast<T*>(
         m_instance->allocate(detail::saturating_product(sizeof(T), count), m_where));
   }
-  /// Never waits: the work that uses the memory may be in flight. A bad pointer goes to the error
-  /// handler.
+  /// Never waits, and may be called while work on the instance still uses the memory. A pointer
+  /// that is not a live allocation is reported to the error handler (see set_error_handler).
   void deallocate(T* data, std::size_t /*count*/) const noexcept { m_instance->deallocate(data); }
 
   template <class U>

@@ -31,8 +31,9 @@ concept Backend = requires(typename B::native_stream stream) {
 
 namespace detail {
 
-/// A native stream or event as the void* that the core and the driver pass on. For a counted one
-/// that is an address, valid while this object lives.
+/// Converts a native stream or event to and from the void* that the core and the driver use. If the
+/// native type is not a pointer, as in SYCL, the void* points into this object and is valid only
+/// while this object lives.
 template <class Native>
 class Opaque {
  public:
@@ -66,10 +67,13 @@ struct BackendOf {};
 template <class B>
 concept HasSpace = !std::same_as<typename B::execution_space, NoExecutionSpace>;
 
-/// Starts the back end at first use. Throws if Kokkos is not running or `phase` is torn down.
+/// Returns the back end's runtime, and starts it at first use. Throws Error if Kokkos is not
+/// initialized, if finalize has destroyed the objects of `phase`, or in a forked child.
 RuntimeBase& find_runtime(DriverFactory factory, Phase phase, const char* call);
 
-/// Once any source file is built for per-thread default streams, a null stream has two meanings.
+/// If any source file is compiled for per-thread default streams, a null handle may mean either the
+/// null stream or the per-thread stream. Such a file calls the first function at start-up, and the
+/// second then classifies a null handle as per_thread.
 bool note_per_thread_default_stream() noexcept;
 StreamClass class_of_null_stream() noexcept;
 

@@ -12,8 +12,9 @@
 
 namespace tether {
 
-/// A counted handle to a resource from Instance::cached. It stays valid after eviction. Threads may
-/// share the handle, but must lock the resource themselves.
+/// A reference-counted handle to a resource from Instance::cached. The handle keeps the resource
+/// alive even after the cache has evicted it. Threads may share the handle, but Tether does not
+/// synchronize their access to the resource.
 template <class T>
 class Cached : public detail::Handle<detail::ResourceBase> {
  public:
@@ -32,7 +33,7 @@ class Cached : public detail::Handle<detail::ResourceBase> {
 
 namespace detail {
 
-/// Text is a key by its characters, not by their address.
+/// String keys are stored as std::string, so that they compare by content and not by address.
 template <class Key>
 using StoredKey =
     std::conditional_t<std::is_convertible_v<const Key&, std::string_view>, std::string, Key>;

@@ -7,16 +7,18 @@ namespace detail {
 class CaptureGate;
 }
 
-/// Retires the dropped objects whose work has finished, without waiting. Thread-safe.
-/// Throws Error for a device's fault. Does nothing while a CaptureGuard lives.
+/// Destroys or recycles every object that has no handle left and whose work has finished. Does not
+/// wait, and keeps memory and streams cached for reuse. Does nothing while a CaptureGuard exists.
+/// Thread-safe. Throws Error if a device reports a fault.
 void collect();
 
-/// Waits for all work, then gives back every stream, event, cache and byte that no handle
-/// holds. Thread-safe. Throws Error while a CaptureGuard lives.
+/// Waits for all work, then releases every stream, event, cached resource and byte of memory that
+/// no handle or View holds. Thread-safe. Throws Error while a CaptureGuard exists.
 void release_unused();
 
-/// While one lives, Tether does nothing that would invalidate a graph capture on any thread.
-/// Make it before the capture begins: it waits for collection that is under way, and never throws.
+/// While a CaptureGuard exists, Tether does nothing that would invalidate a graph capture on any
+/// thread. Construct it before the capture begins. The constructor waits for other threads to
+/// finish any collection (see collect) that they have begun, and never throws.
 class CaptureGuard {
  public:
   [[nodiscard]] CaptureGuard();

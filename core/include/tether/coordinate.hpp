@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Orders instances, and gets results from them, without fences. It is built on events alone.
+// Orders the work of several instances, and reads results back, with events instead of fences.
 
 #include <cstddef>
 #include <ranges>
@@ -13,8 +13,9 @@
 
 namespace tether {
 
-/// Makes the later work of each instance wait for the earlier work of all. The caller does not
-/// wait. Inside a capture, all of them must already have joined it.
+/// Makes the later work of each instance wait for the earlier work of all of them. The caller does
+/// not wait. Inside Instance::capture, every instance must already be part of the capture. Throws
+/// as Instance::record and Instance::wait_for do.
 template <std::ranges::forward_range Instances>
 void join(const Instances& instances) {
   const auto first = std::ranges::begin(instances);
@@ -48,7 +49,8 @@ std::size_t wait_any(Events&& events) {
   }
 }
 
-/// The result of reduce_async. It may be copied, shared by threads, and dropped before it is ready.
+/// The result of reduce_async. It may be copied, shared by threads, and destroyed before the
+/// reduction has finished.
 template <class T, Backend B = DefaultBackend>
 class Future {
  public:
@@ -58,7 +60,8 @@ class Future {
 
   /// Never waits. Throws as Event::done does.
   bool ready() const { return m_event.done(); }
-  /// Waits for the reduction, and not for later work. Throws Error if this is empty.
+  /// Waits for the reduction, but not for later work, and returns the result. Throws Error for a
+  /// default-constructed or moved-from Future, and as Event::wait does.
   T get() const {
     if (m_value.data() == nullptr) detail::fail_empty("tether::Future::get");
     m_event.wait();
@@ -72,7 +75,8 @@ class Future {
   Event<B> m_event;
 };
 
-/// A parallel_reduce on the policy's execution space that does not wait for its result.
+/// Launches a parallel_reduce on the policy's execution space, and returns a Future without waiting
+/// for the result. Throws as Instance::of does, and OutOfMemory if the result cannot be allocated.
 template <class T, template <class, class> class Reducer = Kokkos::Sum, class Policy, class Functor>
 auto reduce_async(const std::string& label, const Policy& policy, const Functor& functor,
                   const detail::Where& where = detail::Where::current()) {

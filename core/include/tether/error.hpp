@@ -16,7 +16,8 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A pool could not serve a request. The message names its largest holders. It stays usable.
+/// Thrown when a pool cannot serve a request. The message names the holders of the most memory. The
+/// pool remains usable.
 class OutOfMemory : public Error {
  public:
   struct Bytes {
@@ -36,9 +37,9 @@ class OutOfMemory : public Error {
 
 using ErrorHandler = std::function<void(const Error&)>;
 
-/// Sets the receiver of errors that cannot be thrown, and returns the previous one.
-/// An empty handler restores the default, which prints to standard error. Thread-safe; the
-/// handler runs on any thread that calls Tether.
+/// Sets the function that receives errors which cannot be thrown, such as those in destructors and
+/// finalize hooks, and returns the previous one. An empty handler restores the default, which
+/// prints to standard error. Thread-safe. The handler may run on any thread that calls Tether.
 ErrorHandler set_error_handler(ErrorHandler handler);
 
 namespace detail {
@@ -64,7 +65,7 @@ bool run_or_report(std::string_view during, F&& function) noexcept {
 /// ", made at FILE:LINE", or nothing if that is not known.
 std::string made_at(const std::source_location& where);
 
-/// Quotes a user's text so that it stays on one line and cannot steer a terminal.
+/// Quotes a user's text for a message, and escapes its quotes, backslashes and control characters.
 std::string quote(std::string_view text);
 
 }  // namespace detail

@@ -6,13 +6,15 @@
 
 namespace tether {
 
-/// Asks Instance::record for an event that notes the time. Such an event costs more.
+/// Pass `timed` to Instance::record to get an event for elapsed_seconds. A timed event is more
+/// expensive than a plain one.
 inline constexpr struct Timed {
 } timed;
 
-/// A point on a stream, from Instance::record. It stays valid after the stream is destroyed, and
-/// threads may share it. An empty one is done. One recorded during a graph capture serves only
-/// wait_for.
+/// A point on a stream, from Instance::record. The event is done once the work submitted before it
+/// has finished. It stays valid after the stream is destroyed, and threads may share it. An empty
+/// (default-constructed) event counts as done. An event recorded during a graph capture can only be
+/// passed to Instance::wait_for.
 template <Backend B = DefaultBackend>
 class Event : public detail::Handle<detail::EventBase> {
  public:
@@ -20,7 +22,8 @@ class Event : public detail::Handle<detail::EventBase> {
 
   Event() = default;
 
-  /// Never waits. Throws Error after finalize, for a captured event, and for a device's fault.
+  /// Never waits. Throws Error after finalize, if the event was recorded during a graph capture, or
+  /// if the device reports a fault.
   bool done() const { return empty() || use("tether::Event::done").done(); }
 
   /// Waits until the event is done. Throws as done() does.
@@ -28,16 +31,19 @@ class Event : public detail::Handle<detail::EventBase> {
     if (!empty()) use("tether::Event::wait").synchronize();
   }
 
-  /// Value-initialised for an empty event, and on AMD once its stream is destroyed or detached.
-  /// Throws after finalize.
+  /// The driver's event. Returns a null (value-initialised) one if this event is empty and, on AMD
+  /// GPUs, once its stream has been destroyed or its instance detached. Throws Error after
+  /// finalize.
   native_type native() const {
     if (empty()) return {};
     return detail::Opaque<native_type>::native(use("tether::Event::native").native());
   }
 };
 
-/// The time from one timed event to another, which it first waits for. Thread-safe. Throws Error
-/// for an event that is empty, captured or not timed, and for events of two devices.
+/// Waits for both events, and returns the time between them. Thread-safe. Throws Error if the
+/// events are on different devices, or if either is empty, was recorded during a graph capture, or
+/// was recorded without `timed`. On AMD GPUs it also throws once an event's stream has been
+/// destroyed or its instance detached.
 template <Backend B>
 double elapsed_seconds(const Event<B>& from, const Event<B>& to) {
   constexpr const char* call = "tether::elapsed_seconds";

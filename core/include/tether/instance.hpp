@@ -17,9 +17,10 @@
 
 namespace tether {
 
-/// A counted execution-space instance on one stream. Threads may share one, except for detach.
-/// A member waits only where it says so. Each throws Error if the handle is not valid() or the
-/// driver fails. An empty pool means the device's default pool.
+/// A reference-counted handle to one stream, with a Kokkos execution space that runs on that
+/// stream. Threads may share an instance, but no other thread may use it during detach. Member
+/// functions do not wait unless their comment says so. Each throws Error if the handle is not
+/// valid() or the driver fails. Passing no `pool` selects the device's default pool.
 template <Backend B = DefaultBackend>
 class Instance : public detail::Handle<detail::InstanceBase> {
   using Where = detail::Where;
@@ -30,8 +31,10 @@ class Instance : public detail::Handle<detail::InstanceBase> {
 
   Instance() = default;
 
-  /// On a stream of its own. Like the two constructors, it waits only on a full device, or while
-  /// hundreds of dropped instances have work. Throws Error for a device or priority that is none.
+  /// Creates an instance on a stream that Tether owns. This function and the two constructors wait
+  /// only if the device is out of memory, or if hundreds of released instances still have
+  /// unfinished work. Throws Error if the device or the priority does not exist, or if the pool is
+  /// on another device.
   static Instance create(const StreamOptions& options = {}, const Pool<B>& pool = {},
                          const Where& where = Where::current()) {
     auto& runtime = detail::runtime_of<B>("tether::Instance::create");
@@ -43,7 +46,9 @@ class Instance : public detail::Handle<detail::InstanceBase> {
                     const Where& where = Where::current())
       : Handle(detail::Access::use(stream, constructor).make_instance(state_of(pool), where)) {}
 
-  /// Borrows `stream`. Its owner may destroy it after the last call that uses it.
+  /// Uses `stream` without owning it. The owner may destroy the stream after the last call that
+  /// uses it, even with work in flight. Throws Error if the pool or the StreamRef names a device
+  /// other than the stream's.
   explicit Instance(const StreamRef<B>& stream, const Pool<B>& pool = {},
                     const Where& where = Where::current())
       : Handle(detail::runtime_of<B>(constructor)
@@ -51,8 +56,11 @@ class Instance : public detail::Handle<detail::InstanceBase> {
                        {stream.device(), detail::Opaque<native_type>(stream.native()).handle()},
                        state_of(pool), where)) {}
 
-  /// The instance behind any space, Tether's or not: `of(x).space() == x`. Every 17th space that
-  /// Tether did not make waits for the device, to destroy earlier ones.
+  /// Returns an instance for any execution space, whether or not Tether made that space, such that
+  /// `of(x).space() == x`. Waits as create does. Tether keeps a copy of each space that it did not
+  /// make, and destroying such a copy may wait for the device. It therefore destroys them in
+  /// batches: a call with a new space may wait for the device if more than 16 objects await
+  /// destruction.
   static Instance of(const execution_space& space, const Where& where = Where::current())
     requires detail::HasSpace<B>
   {
@@ -75,8 +83,9 @@ class Instance : public detail::Handle<detail::InstanceBase> {
     }
   }
 
-  /// The Kokkos execution space. Every copy of it holds this instance. Throws Error if the
-  /// instance was made during a graph capture that still lasts, and got no Kokkos object.
+  /// The Kokkos execution space. Every copy of it keeps this instance alive. Creating Kokkos's
+  /// internal state for a space would invalidate a graph capture, so this may throw Error during a
+  /// capture if the instance was also made during that capture.
   execution_space space() const
     requires detail::HasSpace<B>
   {
@@ -88,27 +97,31 @@ class Instance : public detail::Handle<detail::InstanceBase> {
     state.note_use();
     return detail::Opaque<native_type>::native(state.native());
   }
-  /// No other instance in the process ever has this number.
+  /// A number that no other instance in this process ever has.
   std::uint64_t id() const { return use("tether::Instance::id").id(); }
-  /// Where its workspaces come from.
+  /// The pool from which workspace() and allocator() allocate.
   Pool<B> pool() const {
     return detail::Access::make<Pool<B>>(detail::Ref(use("tether::Instance::pool").pool()));
   }
 
-  /// Waits for this instance's work, then collects; for the device too, if a pool is above its
-  /// max_cached_bytes. Rethrows a host kernel's exception. Throws Error on a capturing stream.
+  /// Waits for this instance's work, then frees or recycles released objects (see tether::collect).
+  /// May also wait for the whole device, if a pool caches more than its max_cached_bytes. Rethrows
+  /// an exception from a host kernel. Throws Error if the stream is capturing a graph.
   void fence() const { use("tether::Instance::fence").fence(); }
 
-  /// The point after the work submitted so far.
+  /// Returns an event that is done once the work submitted so far has finished.
   Event<B> record(const Where& where = Where::current()) const {
     return detail::Access::make<Event<B>>(use("tether::Instance::record").record(false, where));
   }
-  /// The same, for elapsed_seconds.
+  /// The same, but the event also records the time, for elapsed_seconds.
   Event<B> record(Timed /*tag*/, const Where& where = Where::current()) const {
     return detail::Access::make<Event<B>>(use("tether::Instance::record").record(true, where));
   }
 
-  /// Makes later work wait for `event`, which may be on another device. The caller does not wait.
+  /// Makes this instance's later work wait for `event`, which may be on another device. The caller
+  /// does not wait, except on a host instance whose work runs on the calling thread. Throws Error
+  /// if an event recorded in Instance::capture is used outside that capture, or if an instance that
+  /// is being captured waits for an event from outside the capture.
   void wait_for(const Event<B>& event) const {
     constexpr const char* call = "tether::Instance::wait_for";
     detail::InstanceBase& state = use(call);
@@ -126,9 +139,11 @@ class Instance : public detail::Handle<detail::InstanceBase> {
     for (const Event<B>& event : events) wait_for(event);
   }
 
-  /// Calls `function(space())` once, and records the work that it launches instead of running it.
-  /// Another instance joins the recording by waiting for one of its events. Throws Error, and names
-  /// the cause, if the work cannot be replayed; an exception from `function` passes through.
+  /// Calls `function(space())` once, and records the work that it launches into a graph instead of
+  /// running that work. If Kokkos lacks this back end, `function` receives native() instead.
+  /// Another instance joins the capture by calling wait_for on an event recorded inside the
+  /// capture. Throws Error, naming the cause, if the work cannot be replayed. An exception from
+  /// `function` propagates to the caller.
   template <class Function>
   Graph<B> capture(Function function, const Where& where = Where::current()) const {
     detail::InstanceBase& state = use("tether::Instance::capture");
@@ -144,38 +159,48 @@ class Instance : public detail::Handle<detail::InstanceBase> {
     }
   }
 
-  /// Moves from a borrowed stream to one of Tether's, after all earlier work on the device, and
-  /// retires the cached resources. Does nothing on an owned stream. On HIP and before CUDA 12.5 it
-  /// waits for the device. Throws Error for a space that Tether did not make, and under a guard.
+  /// Moves this instance from a borrowed stream (a StreamRef) to a stream that Tether owns, and
+  /// evicts the old stream's cached resources. Later work runs after all earlier work on the
+  /// device. Does nothing if Tether already owns the stream. On HIP, and before CUDA 12.5, waits
+  /// for the device. Throws Error if the instance came from of() on a space that Tether did not
+  /// make, or while a CaptureGuard exists.
   void detach(const Where& where = Where::current()) const {
     use("tether::Instance::detach").detach(where);
   }
 
-  /// Distinct, 256-byte-aligned memory, not null even at 0 bytes. Waits and throws as a Pool does.
+  /// Allocates temporary memory for work on this instance. The address is aligned to 256 bytes, and
+  /// is distinct and not null even for 0 bytes. May wait, as described at Pool. Throws OutOfMemory
+  /// if the pool cannot serve the request.
   Workspace<B> workspace(std::size_t bytes, const Where& where = Where::current()) const {
     return detail::Access::make<Workspace<B>>(
         use("tether::Instance::workspace").workspace(bytes, where));
   }
 
-  /// The same memory for Thrust, CUB and standard containers.
+  /// An allocator of the same memory as workspace(), for Thrust, CUB and standard containers.
   template <class T = char>
   Allocator<T, B> allocator(const Where& where = Where::current()) const {
     return {use("tether::Instance::allocator"), where};
   }
 
-  /// Holds `object` until the work submitted so far has finished. Any thread may then destroy it.
+  /// Copies or moves `object`, and keeps it until the work submitted so far has finished. It is
+  /// then destroyed during a later call to Tether, on any thread.
   template <class T>
   void keep_alive(T&& object) const {
     const detail::Ref state(use("tether::Instance::keep_alive"));  // `object` may be this handle
     state->keep_alive(detail::box(std::forward<T>(object)));
   }
 
-  /// The T that `make()` returned for `key` on this stream. A key needs std::hash and ==, and text
-  /// counts by its characters. `make` runs once, while other threads with that key wait; if it
-  /// throws, nothing is cached. A stream keeps 64 resources by default, and then evicts older
-  /// ones. Once 16 evicted ones await an idle device, making another waits for it. Throws Error if
-  /// `make` asks for its own key, or would have to run during a capture that is not capture()'s.
-  /// A resource may keep a space that `make` gets from space(). It is safe on any stream.
+  /// Returns the T that is cached for `key` on this stream, and calls `make()` to create it if
+  /// there is none. A key needs std::hash and ==; strings compare by content. While `make` runs,
+  /// other threads that ask for the same key wait. If `make` throws, nothing is cached. The T may
+  /// store a space that `make` gets from space(), even on a borrowed stream.
+  ///
+  /// A stream caches 64 resources by default, and then evicts older ones. On a GPU, an evicted
+  /// resource is destroyed when the device is idle. If more than 16 objects await that, creating
+  /// another resource waits for the device.
+  ///
+  /// Throws Error if `make` asks for its own key, or would have to run during a graph capture that
+  /// Instance::capture did not begin.
   template <class T, class Key, class Make>
   Cached<T> cached(const Key& key, Make make, const Where& where = Where::current()) const {
     detail::InstanceBase& state = use("tether::Instance::cached");
@@ -193,8 +218,9 @@ class Instance : public detail::Handle<detail::InstanceBase> {
   }
 };
 
-/// `count` independent instances, each as from Instance::create. On the host they share out
-/// Kokkos's threads, unless the options name a number. Throws Error for a negative count.
+/// Creates `count` independent instances, each as Instance::create does. On the host, Kokkos's
+/// threads are divided among them unless options.threads is set. Throws Error if `count` is
+/// negative.
 template <Backend B = DefaultBackend>
 std::vector<Instance<B>> partition(std::ptrdiff_t count, const StreamOptions& options = {},
                                    const detail::Where& where = detail::Where::current()) {

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Lets kokkos-kernels ask Tether's GPU spaces for their free memory, as spgemm, Gauss-Seidel and
-// spiluk do. Include it before their headers, in every source file that uses them on those spaces.
+// Lets kokkos-kernels query the free memory of Tether's GPU memory spaces, as spgemm, Gauss-Seidel
+// and spiluk do. Include this header before the headers of those routines, in every source file
+// that uses them with Tether's spaces.
 
 #include <KokkosKernels_ExecSpaceUtils.hpp>
 #include <cstddef>
 #include <tether/tether.hpp>
 #include <type_traits>
 
-// kokkos-kernels has an answer for SYCL only on Intel's GPUs.
+// With SYCL, kokkos-kernels implements this query only for Intel GPUs.
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || \
     (defined(KOKKOS_ENABLE_SYCL) && defined(KOKKOS_ARCH_INTEL_GPU))
 

@@ -12,14 +12,17 @@
 
 namespace tether {
 
-/// A Kokkos memory space on a pool; spell it by one of the aliases below. Any thread may allocate,
-/// which waits and throws as a Pool does. Dropping a View never waits.
+/// A Kokkos memory space that allocates from a Pool. Use it through the aliases below: MemorySpace,
+/// OrderedSpace, PinnedSpace and SharedSpace. Any thread may allocate. An allocation may wait, as
+/// described at Pool, and throws OutOfMemory if the pool cannot serve it. Freeing a View's memory
+/// never waits.
 template <Backend B, detail::MemoryKind Kind, bool Ordered>
 class PooledSpace {
   static_assert(detail::HasSpace<B>, "Tether's memory spaces need a Kokkos with that back end");
 
  public:
-  /// The space of Kokkos's own that Views assign to.
+  /// The matching Kokkos space, such as CudaSpace. Views of this space can be assigned to Views of
+  /// that one.
   using kokkos_space = std::tuple_element_t<static_cast<int>(Kind), typename B::kokkos_spaces>;
   using memory_space = PooledSpace;
   using execution_space =
@@ -29,10 +32,11 @@ class PooledSpace {
   using size_type = typename kokkos_space::size_type;
   using index_type = std::make_signed_t<size_type>;
 
-  /// On the default pool of the allocating space's device.
+  /// Uses the default pool of the device on which the allocating execution space runs.
   PooledSpace() = default;
 
-  /// Throws Error unless the pool has this space's kind of memory.
+  /// Uses `pool`. Throws Error unless the pool is valid() and has this space's kind of memory:
+  /// device, pinned or managed.
   explicit PooledSpace(const Pool<B>& pool) : m_pool(pool) {
     detail::kokkos::require_kind(detail::Access::use(pool, call), Kind);
   }
@@ -97,12 +101,14 @@ class PooledSpace {
   Pool<B> m_pool;
 };
 
-/// Device memory. Any stream may use its Views, so they are reused after all earlier work.
+/// Device memory whose Views any stream may use. A destroyed View's memory is reused only after all
+/// work submitted before the destruction, on every stream, has finished.
 template <Backend B = DefaultBackend>
 using MemorySpace = PooledSpace<B, detail::MemoryKind::device, false>;
 
-/// Device memory that only the kernels and copies of the instance in view_alloc use. That instance
-/// reuses it at once. Without an instance it acts as MemorySpace.
+/// Device memory for one instance: only kernels and copies on the execution space given to
+/// view_alloc may use the View. That instance can then reuse the memory as soon as the View is
+/// destroyed. If view_alloc names no execution space, this behaves as MemorySpace.
 template <Backend B = DefaultBackend>
 using OrderedSpace = PooledSpace<B, detail::MemoryKind::device, true>;
 

@@ -6,7 +6,8 @@
 
 namespace tether {
 
-/// Names a driver memory pool that someone else owns. A plain value: nothing here waits.
+/// A non-owning reference to a driver memory pool, such as a cudaMemPool_t. It is a plain value,
+/// and no member function waits.
 template <Backend B = DefaultBackend>
 class NativePoolRef : public detail::Hashable {
  public:
@@ -16,8 +17,8 @@ class NativePoolRef : public detail::Hashable {
   explicit NativePoolRef(native_type native, int device = default_device) noexcept
       : m_native(native), m_device(device) {}
 
-  /// The pool that the driver keeps for `device`. Throws Error on the host and SYCL, which have
-  /// none.
+  /// The driver's default pool for `device`. Throws Error if the device does not exist, and on the
+  /// host and SYCL back ends, which have no driver pools.
   static NativePoolRef device_default(int device = default_device) {
     auto& runtime = detail::runtime_of<B>("tether::NativePoolRef::device_default");
     void* native = runtime.default_native_pool(device);
@@ -45,8 +46,10 @@ class NativePoolRef : public detail::Hashable {
   int m_device = default_device;
 };
 
-/// A counted owner of a driver memory pool, which is destroyed after the memory Tether took from
-/// it. It cannot adopt, so it never destroys a device's default pool. Threads may share one.
+/// A reference-counted owner of a driver memory pool, such as a cudaMemPool_t. The driver pool is
+/// destroyed once no handle is left and Tether has freed the memory that it took from that pool. A
+/// NativePool cannot adopt an existing pool, so it never destroys a device's default pool. Threads
+/// may share one.
 template <Backend B = DefaultBackend>
 class NativePool : public detail::Handle<detail::NativePoolBase> {
  public:
@@ -54,7 +57,8 @@ class NativePool : public detail::Handle<detail::NativePoolBase> {
 
   NativePool() = default;
 
-  /// Waits only on a full device. Throws Error on the host and SYCL, which have no driver pools.
+  /// Waits only if the device is out of memory. Throws Error if the device does not exist, and on
+  /// the host and SYCL back ends, which have no driver pools.
   static NativePool create(int device = default_device,
                            const detail::Where& where = detail::Where::current()) {
     return detail::Access::make<NativePool>(

@@ -7,19 +7,22 @@
 
 namespace tether {
 
-/// Stands for Kokkos's device, or for the current one if Kokkos lacks the back end.
+/// Selects the device that Kokkos uses or, if Kokkos was built without the back end, the calling
+/// thread's current device.
 inline constexpr int default_device = -1;
 
-/// Stands for one thread, and in partition() for an equal share of Kokkos's host threads.
+/// Selects one thread or, in partition(), an equal share of Kokkos's host threads.
 inline constexpr int default_threads = -1;
 
 struct StreamOptions {
   int device = default_device;
-  /// As the driver counts: lower is more urgent. The host takes -1 and 0, and ignores them.
+  /// The driver's stream priority: lower is more urgent. The host back end accepts only -1 and 0,
+  /// and treats them alike.
   int priority = 0;
   /// Whether the stream synchronises with the null stream. The host ignores it.
   bool blocking = false;
-  /// Threads that run each host kernel; above 1 needs an OpenMP Kokkos. GPUs ignore it.
+  /// The number of threads that run each host kernel. More than 1 needs a Kokkos with OpenMP. GPU
+  /// back ends ignore it.
   int threads = default_threads;
 
   bool operator==(const StreamOptions&) const = default;
@@ -27,17 +30,20 @@ struct StreamOptions {
 
 struct PoolOptions {
   int device = default_device;
-  /// The most that the pool takes from its upstream.
+  /// The most memory that the pool takes from its upstream, the allocator underneath it.
   std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
-  /// The pool reserves at most twice its peak use plus this much, which is 256 MB if unset. If it
-  /// is set, the pool also never grows while this much dropped memory awaits its work.
+  /// The pool normally reserves at most twice its peak use plus this many bytes (256 MB if unset).
+  /// If set, it is also a hard limit: the pool does not grow while this much released memory is
+  /// waiting for its work to finish.
   std::optional<std::size_t> max_pending_bytes = {};
-  /// Page-locked host memory, for PinnedSpace. Also set it for an upstream the host can write.
+  /// Page-locked host memory, for PinnedSpace. Also set this if you supply an upstream whose memory
+  /// the host can write.
   bool pinned = false;
-  /// Unused memory above this is returned at the next fence. It is 1/32 of the device if unset.
+  /// Unused memory above this amount is returned to the upstream at the next fence, or when the
+  /// pool grows. If unset, it is 1/32 of the device's memory.
   std::optional<std::size_t> max_cached_bytes = {};
-  /// Returns no memory until it runs out. A GPU-aware MPI needs this: its peers keep buffers
-  /// mapped.
+  /// If true, the pool returns memory to its upstream only when memory runs out, or in
+  /// release_unused. A GPU-aware MPI needs this, because other ranks keep the buffers mapped.
   bool keep_slabs = false;
   /// Managed memory, for SharedSpace.
   bool managed = false;

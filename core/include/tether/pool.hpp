@@ -9,15 +9,21 @@
 
 namespace tether {
 
-/// A counted cache of memory. Its workspaces and Views keep it, and it keeps its upstream.
-/// Any thread may allocate from it. An allocation waits only when the pool is at its bound or out
-/// of memory, and throws OutOfMemory if waiting cannot help. Making a pool throws Error
-/// for bad options, and waits for the device only if 16 dropped pools still have their slabs.
+/// A reference-counted handle to a memory pool. The pool takes large pieces of memory, called
+/// slabs, from an underlying allocator, called its upstream. Workspaces and Views keep their pool
+/// alive.
+///
+/// Any thread may allocate. An allocation waits only if the pool has reached a limit in its
+/// PoolOptions, if memory has run out or, on the host, if the caller is far ahead of the queued
+/// work. It throws OutOfMemory if waiting cannot help.
+///
+/// Creating a pool throws Error for invalid options. It waits only if the device is out of memory,
+/// or if more than 16 released objects, such as pools, still have device memory to free.
 template <Backend B = DefaultBackend>
 class Pool : public detail::Handle<detail::PoolBase> {
  public:
-  /// Returns 256-byte-aligned memory that any stream may use at once. When there is none, it
-  /// returns null or throws std::bad_alloc.
+  /// Must return 256-byte-aligned memory that any stream may use at once. When out of memory, it
+  /// must return null or throw std::bad_alloc.
   using Allocate = std::function<void*(std::size_t bytes)>;
   using Free = std::function<void(void* data, std::size_t bytes)>;
 
@@ -29,18 +35,20 @@ class Pool : public detail::Handle<detail::PoolBase> {
     return Pool(detail::Source{}, options, where);
   }
 
-  /// Holds `upstream`.
+  /// A pool that allocates from `upstream`, and keeps it alive.
   explicit Pool(const NativePool<B>& upstream, const PoolOptions& options = {},
                 const detail::Where& where = detail::Where::current())
       : Pool(source(upstream.ref(), detail::Ref(detail::Access::use(upstream, call))), options,
              where) {}
 
-  /// The native pool must last as long as this one may grow.
+  /// A pool that allocates from `upstream`, which must stay alive for as long as this pool may
+  /// grow.
   explicit Pool(const NativePoolRef<B>& upstream, const PoolOptions& options = {},
                 const detail::Where& where = detail::Where::current())
       : Pool(source(upstream, {}), options, where) {}
 
-  /// The functions run on the threads that call Tether, with the pool's device current.
+  /// A pool that gets its slabs from `allocate` and returns them to `free`. Both run on threads
+  /// that call Tether, with the pool's device current. Throws Error if either is empty.
   Pool(Allocate allocate, Free free, const PoolOptions& options = {},
        const detail::Where& where = detail::Where::current())
       : Pool(source(std::move(allocate), std::move(free)), options, where) {}
@@ -48,7 +56,8 @@ class Pool : public detail::Handle<detail::PoolBase> {
   /// Never waits. Throws Error unless valid().
   PoolStats stats() const { return use("tether::Pool::stats").stats(); }
 
-  /// Waits for all work, then returns unused slabs. Throws Error while a CaptureGuard lives.
+  /// Waits for all work, then returns the unused slabs to the upstream. Throws Error unless
+  /// valid(), and while a CaptureGuard exists.
   void release_unused() const { use("tether::Pool::release_unused").release_unused(); }
 
  private:
@@ -67,17 +76,18 @@ class Pool : public detail::Handle<detail::PoolBase> {
   }
 };
 
-/// The pool of device memory that Views and instances take when given none. Thread-safe, and never
-/// waits. Throws Error for a device that does not exist, or a bad TETHER_ setting.
+/// The pool of device memory that Views and instances use when they are given no pool. Thread-safe,
+/// and never waits. Throws Error if the device does not exist, or if a TETHER_ environment variable
+/// has an invalid value.
 template <Backend B = DefaultBackend>
 Pool<B> default_pool(int device = default_device) {
   auto& runtime = detail::runtime_of<B>("tether::default_pool", Phase::workspaces);
   return detail::Access::make<Pool<B>>(runtime.default_pool(device));
 }
 
-/// Makes `pool` the default one of its device and its kind of memory. Memory that is allocated, and
-/// instances that exist, keep their pool. Thread-safe, and never waits. Throws Error unless
-/// valid().
+/// Makes `pool` the default for its device and its kind of memory (device, pinned or managed).
+/// Existing allocations and instances keep the pool that they have. Thread-safe, and never waits.
+/// Throws Error unless `pool` is valid().
 template <Backend B>
 void set_default_pool(const Pool<B>& pool) {
   detail::Access::use(pool, "tether::set_default_pool").make_default();

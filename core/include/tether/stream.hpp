@@ -8,8 +8,8 @@
 
 namespace tether {
 
-/// A counted owner of a native stream, which is destroyed after its last holder and its work.
-/// Threads may share one.
+/// A reference-counted owner of a native stream. The stream is destroyed, or kept for reuse, once
+/// nothing holds it and its work has finished. Threads may share a Stream.
 template <Backend B = DefaultBackend>
 class Stream : public detail::Handle<detail::StreamBase> {
  public:
@@ -24,8 +24,9 @@ class Stream : public detail::Handle<detail::StreamBase> {
         detail::runtime_of<B>("tether::Stream::create").create_stream(options, where));
   }
 
-  /// Takes over `native`, without waiting. Throws Error, and leaves it to the caller, if it is the
-  /// null, legacy or per-thread stream, an out-of-order queue, or Tether's already.
+  /// Takes ownership of `native`, without waiting. Throws Error if it is the null, legacy or
+  /// per-thread stream, is an out-of-order SYCL queue, is capturing a graph, or already belongs to
+  /// Tether. After an exception the caller still owns the stream.
   static Stream adopt(const native_type& native,
                       const detail::Where& where = detail::Where::current()) {
     constexpr const char* call = "tether::Stream::adopt";
@@ -44,7 +45,7 @@ class Stream : public detail::Handle<detail::StreamBase> {
   }
 };
 
-/// Names a native stream that someone else owns. A value, which makes no driver call.
+/// A non-owning reference to a native stream. It is a plain value, and makes no driver call.
 template <Backend B = DefaultBackend>
 class StreamRef : public detail::Hashable {
  public:
@@ -52,9 +53,9 @@ class StreamRef : public detail::Hashable {
 
   StreamRef() = default;
 
-  /// The legacy stream counts as the null stream. Throws Error for an out-of-order queue, the
-  /// per-thread stream, and the first two in a program that is built for per-thread default
-  /// streams.
+  /// The legacy stream is treated as the null stream. Throws Error for the per-thread stream and
+  /// for an out-of-order SYCL queue. In a program built for per-thread default streams, also throws
+  /// for the null and legacy streams.
   explicit StreamRef(const native_type& native, int device = default_device)
       : m_native(native), m_device(device) {
     const detail::StreamClass kind = B::classify(native);
@@ -62,7 +63,7 @@ class StreamRef : public detail::Hashable {
     if (m_is_null) m_native.emplace();
     if (kind == detail::StreamClass::per_thread) {
       detail::fail("tether::StreamRef",
-                   "the per-thread stream is another stream on each thread. In a program built "
+                   "the per-thread stream is a different stream on each thread. In a program built "
                    "with --default-stream per-thread, the null and legacy streams may turn into "
                    "it. Create a stream, and pass that");
     }

@@ -28,7 +28,7 @@ struct WithRank<T, 0> {
   using type = T;
 };
 
-/// The largest size stands for a negative or overflowing product: nothing can hold it.
+/// Returns SIZE_MAX, which no allocation can satisfy, if the product is negative or overflows.
 template <std::integral Count>
 constexpr std::size_t saturating_product(std::size_t bytes, Count count) noexcept {
   constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
@@ -39,9 +39,9 @@ constexpr std::size_t saturating_product(std::size_t bytes, Count count) noexcep
 
 }  // namespace detail
 
-/// Counted, uninitialised memory for work on the instance that gave it. Drop it as soon as
-/// that work is submitted. Threads may share one. No member waits; each throws Error unless
-/// valid().
+/// A reference-counted handle to uninitialised memory, from Instance::workspace, for work on that
+/// instance. The handle may be destroyed as soon as that work is submitted. Threads may share one.
+/// No member function waits, and each throws Error unless valid().
 template <Backend B = DefaultBackend>
 class Workspace : public detail::Handle<detail::BlockBase> {
  public:
@@ -50,8 +50,9 @@ class Workspace : public detail::Handle<detail::BlockBase> {
   void* data() const { return use("tether::Workspace::data").data(); }
   std::size_t size_bytes() const { return use("tether::Workspace::size_bytes").bytes_asked(); }
 
-  /// A View of elements T, with one rank for each extent. It holds the workspace. Throws Error if
-  /// it does not fit.
+  /// Returns a View of this memory, with elements of type T and one dimension for each extent. The
+  /// View keeps the workspace alive. Throws Error if an extent is negative or the View does not
+  /// fit.
   template <class T, std::integral... Extents>
     requires detail::HasSpace<B>
   auto view(Extents... extents) const {
@@ -61,7 +62,8 @@ class Workspace : public detail::Handle<detail::BlockBase> {
     ((bytes = detail::saturating_product(bytes, extents)), ...);
     if (bytes > block.bytes_asked()) {
       detail::fail(call, "the extents are negative, or need more than the workspace's " +
-                             std::to_string(block.bytes_asked()) + " bytes. Take a larger one");
+                             std::to_string(block.bytes_asked()) +
+                             " bytes. Check the extents, or allocate a larger workspace");
     }
     Kokkos::View<typename detail::WithRank<T, sizeof...(Extents)>::type, MemorySpace<B>> result(
         static_cast<T*>(block.data()), static_cast<std::size_t>(extents)...);
@@ -69,19 +71,22 @@ class Workspace : public detail::Handle<detail::BlockBase> {
     return result;
   }
 
-  /// Declares that work on another instance uses this memory too, so that reuse waits for it.
-  /// It orders nothing. Earlier work of the giving instance may still use these bytes, so the
-  /// other must first wait_for that one, even to write. Throws Error for another device.
+  /// Declares that work on `instance` also uses this memory, so that the memory is not reused until
+  /// that work has finished. This call does not order the two instances. Earlier work on the
+  /// allocating instance may still be using these bytes, so `instance` must first wait_for an event
+  /// of the allocating instance, even if it only writes. Throws Error if `instance` is on another
+  /// device.
   template <Backend Other>
   void used_on(const Instance<Other>& instance) const {
     static_assert(std::same_as<Other, B>,
-                  "tether::Workspace::used_on: the instance belongs to another back end. Hand "
-                  "the workspace to that instance's keep_alive instead");
+                  "tether::Workspace::used_on: the instance belongs to another back end. Pass the "
+                  "workspace to that instance's keep_alive instead");
     constexpr const char* call = "tether::Workspace::used_on";
     detail::Access::use(instance, call).use(use(call));
   }
 
-  /// Holds `object` until this memory is released: after its last holder and its work.
+  /// Copies or moves `object`, and keeps it until the workspace has no holder left and the work
+  /// that uses the workspace has finished.
   template <class T>
   void attach(T&& object) const {
     detail::BlockBase& block = use("tether::Workspace::attach");

@@ -26,7 +26,7 @@ std::string current_message() {
   } catch (const std::exception& error) {
     return error.what();
   } catch (...) {
-    return "an exception that is no std::exception";
+    return "an exception that does not derive from std::exception";
   }
 }
 

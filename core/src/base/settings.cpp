@@ -95,7 +95,7 @@ void Settings::report_unknown_names() {
     if (!name.starts_with("TETHER_") || among(name, {"TETHER_ROOT", "TETHER_DIR"})) continue;
     if ((known + ' ').find(' ' + name + ' ') != std::string::npos) continue;
     run_or_report("reading the environment",
-                  [&] { fail(quote(name), "no such setting. There are:" + known); });
+                  [&] { fail(quote(name), "no such setting. The settings are:" + known); });
   }
 }
 

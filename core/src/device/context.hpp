@@ -51,7 +51,9 @@ class DeviceContext {
   void outside_capture(const char* name, const F& call) {
     if (const CaptureGate::Section section(gate); section) return call();
     if (!process.collecting) return;
-    fail(name, "it would spoil a graph capture. Call it after the CaptureGuard has ended");
+    fail(name,
+         "this call would invalidate a graph capture. Make it after the CaptureGuard has been "
+         "destroyed");
   }
   WaitLog::Scope log_wait(const char* label, std::uint64_t instance = 0) {
     return {process.waits, label, instance};

@@ -39,12 +39,16 @@ void EventState::synchronize() {
 double EventState::seconds_since(EventBase& earlier) {
   constexpr const char* call = "tether::elapsed_seconds";
   auto& from = static_cast<EventState&>(earlier);
-  if (from.device() != device()) fail(call, "the events are on two devices. Record both on one");
+  if (from.device() != device())
+    fail(call, "the events are on two devices. Record both on the same device");
   for (EventState* event : {&from, this}) {
     if (!event->m_timed) fail(call, "an event is not timed. Get it from record(tether::timed)");
     event->refuse_if_captured(call);
-    if (event->native() == nullptr)
-      fail(call, "an event went with its stream. Ask before that is destroyed or detached");
+    if (event->native() == nullptr) {
+      fail(call,
+           "an event's stream was destroyed or detached, which invalidates the event on this back "
+           "end. Call elapsed_seconds before destroying the stream or detaching its instance");
+    }
     event->synchronize();
   }
   return m_devices.driver.elapsed_seconds(from.native(), native());

@@ -18,7 +18,9 @@ void GraphState::launch() {
   if (!m_instance) fail_finalized(call);
   const StreamState& stream = m_instance->stream();
   if (Recording::current() != nullptr || stream.capturing()) {
-    fail(call, "a graph cannot be launched during a capture. Call its function there instead");
+    fail(call,
+         "a graph cannot be launched during a capture. Inside the capture, call the function that "
+         "the graph was recorded from instead");
   }
   if (&stream != m_usage.stream()) m_usage.share();  // the instance has detached
   const DeviceScope scope(m_devices.driver, device());

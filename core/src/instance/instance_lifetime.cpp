@@ -98,8 +98,8 @@ SpaceObject& InstanceState::retain_space() {
   if (!m_has_space.load(std::memory_order_acquire)) acquire_space(stream().capturing());
   if (!m_has_space.load(std::memory_order_acquire)) {
     fail("tether::Instance::space",
-         "making a Kokkos space would spoil the graph capture. Make the instance before the "
-         "capture and its CaptureGuard");
+         "creating a Kokkos space now would invalidate the graph capture. Make the instance before "
+         "the capture and its CaptureGuard");
   }
   m_space_copies.fetch_add(1, std::memory_order_relaxed);
   retain();
@@ -116,8 +116,8 @@ void InstanceState::detach(const Where& where) {
   if (stream().owned()) return;
   if (m_stream->foreign()) {
     fail(call,
-         "Tether cannot move a Kokkos space that it did not make. Build the instance from a "
-         "StreamRef instead");
+         "Tether cannot change the stream of a Kokkos space that it did not make. Build the "
+         "instance from a StreamRef instead");
   }
   m_runtime.devices.outside_capture(call, [&] {
     Ref<StreamResources> next = m_runtime.take_stream(stream().options(), where);

@@ -85,7 +85,7 @@ void InstanceState::use(BlockBase& block) {
   if (block.device() != device()) {
     fail(call, "the workspace is on device " + std::to_string(block.device()) +
                    ", and the instance on device " + std::to_string(device()) +
-                   ". Hand the workspace to that instance's keep_alive instead");
+                   ". Pass the workspace to that instance's keep_alive instead");
   }
   StreamUsage& usage = static_cast<Block&>(block).usage;
   const bool capturing = is_capturing();

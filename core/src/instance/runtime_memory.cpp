@@ -23,8 +23,8 @@ Ref<PoolBase> Runtime::create_pool(const PoolOptions& given, Source source, cons
     options.managed = true;
     if (source.native_pool != nullptr) {
       fail(call,
-           "this Kokkos is built for unified memory, and the host cannot reach a driver pool's. "
-           "Use Pool::create");
+           "this Kokkos is built for unified memory, and the host cannot reach the memory of a "
+           "driver pool. Use Pool::create");
     }
   }
   auto pool =

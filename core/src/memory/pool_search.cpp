@@ -159,8 +159,8 @@ Block* PoolState::Search::grow() {
   if (section && (m_request.capturing || (!*section && m_context.devices.process.collecting))) {
     if (Block* block = m_pool.m_arena.take_anywhere(m_size)) return block;
     fail("tether::Pool",
-         "your upstream function might spoil the graph capture, so the pool cannot grow. Allocate "
-         "and drop that much before the capture, and call collect()");
+         "your upstream function might invalidate the graph capture, so the pool cannot grow. "
+         "Allocate and release the memory you need before the capture, then call collect()");
   }
   std::size_t bytes = m_counts.slab;
   if (!upstream.claim(m_counts.reserved, bytes)) return nullptr;
@@ -207,20 +207,22 @@ void PoolState::Search::return_slabs() {
 
 void PoolState::Search::refuse() {
   if (m_request.capturing) {
-    m_pool.refuse(
-        m_request,
-        "Tether cannot wait or trim during a graph capture. Call release_unused() before it");
+    m_pool.refuse(m_request,
+                  "Tether cannot wait for work or free cached memory during a graph capture. Call "
+                  "release_unused() before the capture");
   }
   if (m_context.devices.guarded() &&
       m_pool.m_pending.now() + m_pool.m_arena.bytes_in_empty_slabs() != 0) {
-    m_pool.refuse(
-        m_request,
-        "while a CaptureGuard lives, Tether can neither reuse dropped Views nor return slabs. "
-        "End the guard with its capture");
+    m_pool.refuse(m_request,
+                  "while a CaptureGuard exists, Tether can neither reuse the memory of destroyed "
+                  "Views nor free cached memory. Destroy the guard as soon as its capture ends");
   }
-  m_pool.refuse(m_request, m_counts.upstream_refused
-                               ? "the upstream has no more. Drop memory, or ask for less"
-                               : "the pool is at its max_bytes. Drop memory, or raise the limit");
+  m_pool.refuse(
+      m_request,
+      m_counts.upstream_refused
+          ? "the upstream has no more memory to give the pool. Release Views or workspaces, or ask "
+            "for less"
+          : "the pool is at its max_bytes. Release Views or workspaces, or raise the limit");
 }
 
 Block* PoolState::take(const Request& request, std::size_t size) {

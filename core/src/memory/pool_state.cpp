@@ -51,7 +51,9 @@ PoolState::PoolState(MemoryContext& context, const PoolOptions& options, Source 
 
 Ref<Block> PoolState::allocate(const Request& request, const char* call) {
   if (request.bytes > largest_request) {
-    refuse(request, "no memory is that large. Check the size for an overflow or a negative count");
+    refuse(
+        request,
+        "the size is larger than any memory. Check the size for an overflow or a negative count");
   }
   const std::size_t size = (std::max<std::size_t>(request.bytes, 1) + block_alignment - 1) /
                            block_alignment * block_alignment;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Pools and streams to and from CCCL. CCCL 3.0 and earlier need
+// Converts between Tether's pools and streams and those of CCCL. CCCL 3.0 and earlier need
 // LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE defined for the whole program.
 
 #include <cuda_runtime_api.h>
@@ -27,7 +27,8 @@
 namespace tether {
 
 namespace detail {
-/// The std::bad_alloc that CCCL expects. Beside RMM, it is the one that RMM's callbacks catch.
+/// The std::bad_alloc that CCCL expects. If RMM is installed it is rmm::out_of_memory, which RMM's
+/// failure callbacks catch.
 #if __has_include(<rmm/error.hpp>)
 using ResourceFull = rmm::out_of_memory;
 #else
@@ -43,13 +44,15 @@ class ResourceFull : public std::bad_alloc {
 #endif
 }  // namespace detail
 
-/// A pool as a cuda::mr resource, which threads may share. Allocating waits as the pool does, and
-/// throws std::bad_alloc, or rmm::out_of_memory where RMM's headers are found. A free is a View's
-/// drop: it never waits, and never touches the stream, which may be gone.
+/// Presents a Pool as a cuda::mr resource, which threads may share. An allocation may wait, as
+/// described at Pool. When out of memory it throws std::bad_alloc, or rmm::out_of_memory if RMM's
+/// headers are found. Deallocating is like destroying a MemorySpace View: it never waits and never
+/// uses the stream, which may already have been destroyed.
 template <class... Properties>
 class PoolResource {
  public:
-  /// Throws Error if the properties promise the host access that the pool's memory lacks.
+  /// Throws Error if `Properties` includes host_accessible but the pool's memory is neither pinned
+  /// nor managed.
   explicit PoolResource(Pool<Cuda> pool = default_pool<Cuda>()) : m_pool(std::move(pool)) {
     const bool for_host = (std::same_as<Properties, cuda::mr::host_accessible> || ...);
     if (detail::Access::use(m_pool, call).memory_kind() == detail::MemoryKind::device && for_host) {
@@ -65,7 +68,7 @@ class PoolResource {
                  std::size_t alignment = detail::block_alignment) const {
     return take(bytes, alignment, {m_pool.device(), stream.get()});
   }
-  /// A bad pointer goes to the error handler.
+  /// A pointer that is not a live allocation is reported to the error handler.
   void deallocate_sync(void* data, std::size_t /*bytes*/,
                        std::size_t /*alignment*/ = 0) const noexcept {
     detail::run_or_report(call, [&] { detail::kokkos::ViewRecord::free_raw(data); });
@@ -75,7 +78,7 @@ class PoolResource {
     deallocate_sync(data, bytes);
   }
 
-  // The same four as CCCL spells them before 3.1.
+  // The same four functions, under the names that CCCL used before 3.1.
   void* allocate(std::size_t bytes, std::size_t alignment) const {
     return allocate_sync(bytes, alignment);
   }
@@ -103,7 +106,7 @@ class PoolResource {
   void* take(std::size_t bytes, std::size_t alignment, const detail::Placement& placement) const
       try {
     if (alignment > detail::block_alignment)
-      detail::fail(call, "a pool aligns to 256 bytes. Ask for no more");
+      detail::fail(call, "a pool aligns to 256 bytes. Ask for an alignment of 256 or less");
     detail::PoolBase& pool = detail::Access::use(m_pool, call);
     detail::ViewRequest request{bytes, call, pool.memory_kind(), &pool, placement, false, nullptr};
     auto& runtime = detail::runtime_of<Cuda>(call, Phase::workspaces);
@@ -116,8 +119,9 @@ class PoolResource {
   Pool<Cuda> m_pool;
 };
 
-/// A pool whose slabs come from a cuda::mr resource, or from a reference to one that outlives it.
-/// A stream-ordered resource is used on a stream of the pool's own. Throws as Pool::create does.
+/// Creates a pool that takes its memory from a cuda::mr resource. If `resource` only refers to
+/// another resource, as a resource_ref does, that other resource must outlive the pool. A
+/// stream-ordered resource is used on a stream that the pool owns. Throws as Pool::create does.
 template <class Resource>
 Pool<Cuda> pool_on(Resource resource, const PoolOptions& options = {},
                    const detail::Where& where = detail::Where::current()) {
@@ -154,7 +158,7 @@ Pool<Cuda> pool_on(Resource resource, const PoolOptions& options = {},
   return Pool<Cuda>(allocate, free, options, where);
 }
 
-/// The stream of an Instance, a Stream or a StreamRef. Throws Error unless that is valid().
+/// The stream of an Instance, a Stream or a StreamRef. Throws Error unless `handle` is valid().
 template <class Handle>
   requires std::same_as<typename Handle::native_type, cudaStream_t>
 cuda::stream_ref to_stream_ref(const Handle& handle) {

@@ -7,7 +7,7 @@
 #include <tether/backend.hpp>
 #include <tuple>
 
-// Declared here because CUDA's and HIP's headers cannot meet in one source file.
+// Forward declarations, because one source file cannot include both CUDA's and HIP's headers.
 struct CUstream_st;
 struct CUevent_st;
 struct CUmemPoolHandle_st;
@@ -22,7 +22,8 @@ inline const bool cuda_is_per_thread = note_per_thread_default_stream();
 #endif
 }  // namespace detail
 
-/// NVIDIA GPUs. With a Kokkos that lacks CUDA it has no space() and no memory spaces.
+/// The back end for NVIDIA GPUs. If Kokkos was built without CUDA, Instance::space() and the memory
+/// spaces are not available for it.
 struct Cuda {
   using native_stream = CUstream_st*;
   using native_event = CUevent_st*;

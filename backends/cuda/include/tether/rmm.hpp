@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// One budget for a program with RMM and Tether, whichever of the two keeps it. To use RMM's, call
-// pool_on(rmm::device_async_resource_ref(resource)). A cuda_stream_view is a cuda::stream_ref.
+// Lets RMM and Tether share one pool of memory. To make RMM allocate from Tether, use RmmResource.
+// To make Tether allocate from RMM, call pool_on(rmm::device_async_resource_ref(resource)). An
+// rmm::cuda_stream_view converts to a cuda::stream_ref, so from_stream_ref accepts it.
 
 #include <cstddef>
 #include <rmm/resource_ref.hpp>
@@ -19,7 +20,8 @@
 
 namespace tether {
 
-/// A pool as an RMM resource, with the rules of PoolResource. It throws rmm::out_of_memory.
+/// Presents a Pool as an RMM resource, which behaves as PoolResource does. When out of memory it
+/// throws rmm::out_of_memory.
 #ifndef TETHER_RMM_HAS_BASE_CLASS
 using RmmResource = PoolResource<>;
 #else

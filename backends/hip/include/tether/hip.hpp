@@ -6,7 +6,7 @@
 #include <tether/backend.hpp>
 #include <tuple>
 
-// Declared here because CUDA's and HIP's headers cannot meet in one source file.
+// Forward declarations, because one source file cannot include both CUDA's and HIP's headers.
 #ifdef TETHER_HIP_ON_NVIDIA
 struct CUstream_st;
 struct CUevent_st;
@@ -27,7 +27,8 @@ inline const bool hip_is_per_thread = note_per_thread_default_stream();
 #endif
 }  // namespace detail
 
-/// GPUs through HIP. With a Kokkos that lacks HIP it has no space() and no memory spaces.
+/// The back end for GPUs through HIP. If Kokkos was built without HIP, Instance::space() and the
+/// memory spaces are not available for it.
 struct Hip {
 #ifdef TETHER_HIP_ON_NVIDIA
   using native_stream = CUstream_st*;

@@ -23,16 +23,19 @@ struct Host {
 
   static constexpr const char* name = "Host";
 
-  // What a GPU's runtime offers an application. Any thread may call these.
+  // The host's counterparts of cudaStreamCreate and related calls. Any thread may call these.
 
-  /// A stream that the caller owns. Throws Error for a thread count that Kokkos cannot serve.
+  /// Creates a stream that the caller owns, whose kernels run on `threads` threads. Throws Error
+  /// unless `threads` is 1 or, if Kokkos has OpenMP, from 1 to 512.
   static native_stream create_stream(int threads = 1);
   /// Returns at once; queued work still runs. Throws Error unless the stream is alive.
   static void destroy_stream(native_stream stream);
-  /// Queues `function`. Like a stream callback, it may drop handles but not call Tether.
-  /// Waits only while the queue is full. Throws Error unless the stream is alive.
+  /// Queues `function`, or on the null stream runs it at once. Like a stream callback, `function`
+  /// may destroy handles but must not call Tether otherwise. Waits only while the queue is full.
+  /// Throws Error if the stream has been destroyed.
   static void launch(native_stream stream, std::function<void()> function);
-  /// Waits for the stream, and rethrows the first exception of its work since the last time.
+  /// Waits for the stream's work, and rethrows the first exception that the work has thrown since
+  /// the previous synchronize or fence. Throws Error if the stream has been destroyed.
   static void synchronize(native_stream stream);
 
   // What the core asks of a back end.
@@ -69,7 +72,7 @@ struct Host {
     const auto copy = [&] { return std::pair(detail::box(space), space.concurrency()); };
     return borrow_synchronous(runtime, identity, copy, where);
   }
-  /// The threads of instance number `index`, if `count` instances share all of Kokkos's.
+  /// The number of threads for instance `index`, when `count` instances share Kokkos's threads.
   static int share_of_threads(std::ptrdiff_t index, std::ptrdiff_t count);
 #if KOKKOS_VERSION < 40000
   static const execution_space* space_in_view_alloc() noexcept;

@@ -15,12 +15,13 @@ namespace detail::sycl_backend {
 
 struct Pool;
 
-/// One point for a recorded event, and one on each busy queue for a mark.
+/// An event recorded on one queue has one point. A mark, which covers all work submitted so far,
+/// has one point for each busy queue.
 struct Event {
   std::vector<sycl::event> points;
   /// Only a timed event has one.
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
-  /// A mark that was taken while Kokkos's list of queues was locked.
+  /// True for a mark that omits Kokkos's own queues, because Kokkos's list of them was locked.
   bool lacks_kokkos_queues = false;
 };
 
@@ -39,8 +40,8 @@ class detail::Opaque<sycl::event> {
   sycl_backend::Event m_event;
 };
 
-/// SYCL devices. Each context on a device counts as a device of its own. With a Kokkos that lacks
-/// SYCL it has no space() and no memory spaces.
+/// The back end for SYCL devices. Each SYCL context on a device gets its own device number. If
+/// Kokkos was built without SYCL, Instance::space() and the memory spaces are not available for it.
 struct Sycl {
   using native_stream = sycl::queue;
   using native_event = sycl::event;

@@ -10,16 +10,17 @@
 
 namespace tether::detail {
 
-/// What std::hash recognises.
+/// Types that derive from this get the std::hash specialisation below.
 struct Hashable {};
 
-/// What all counted handles share.
+/// The base class of all reference-counted handles.
 template <class State>
 class Handle : public Hashable {
  public:
-  /// False for an empty handle, and for one that finalize has made inert.
+  /// False for an empty (default-constructed or moved-from) handle, and once finalize has destroyed
+  /// the object.
   bool valid() const noexcept { return m_state && m_state->usable(); }
-  /// Throws Error unless valid(), as every use of a handle does.
+  /// The object's device number. Throws Error unless valid(), as every use of a handle does.
   int device() const { return use("tether::device()").device(); }
 
   friend bool operator==(const Handle& a, const Handle& b) noexcept {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// All that the public templates see of the core. Each call's contract is on the public one.
-// A null pool means the device's default one.
+// The interfaces through which the public templates call the compiled core. Each function's
+// contract is documented on the public function that calls it. A null pool means the device's
+// default pool.
 
 #include <cstddef>
 #include <cstdint>
@@ -115,13 +116,15 @@ class InstanceBase : public Object {
   void* native() const noexcept { return m_native; }
   virtual PoolBase& pool() const noexcept = 0;
 
-  /// For a user who asks for the stream or a space, and so may be about to launch into a capture.
+  /// Called when the user asks for the stream or a space. The user may be about to launch into a
+  /// graph capture, whose graph must then keep the space's scratch memory alive.
   virtual void note_use() noexcept = 0;
-  /// The instance that a new Kokkos space holds: this one, except inside a cached resource's
-  /// make().
+  /// The instance that a new Kokkos space keeps alive. That is this one, except inside a cached
+  /// resource's make(), where a separate instance avoids a reference cycle.
   virtual InstanceBase& holder_of_space() = 0;
 
-  /// The Kokkos object, with one more holder for the copies made from it.
+  /// Returns the state behind this instance's Kokkos spaces, and adds a reference to the instance.
+  /// release_space removes that reference.
   virtual SpaceObject& retain_space() = 0;
   virtual void release_space() noexcept = 0;
 
@@ -147,11 +150,11 @@ class InstanceBase : public Object {
   void* m_native = nullptr;
 };
 
-/// Where an execution space runs. The default stands for none.
+/// The device and stream of an execution space. The default value means that no space was given.
 struct Placement {
   int device = default_device;
   void* stream = nullptr;
-  /// False for a handle that is another stream on each thread.
+  /// False for the per-thread stream, whose handle means a different stream on each thread.
   bool in_order = true;
 };
 
@@ -171,7 +174,8 @@ struct ViewRequest {
 class ViewInfo {
  public:
   virtual std::string label() const = 0;
-  /// Raises a live count for good: Kokkos aborts when one reaches zero after its finalize.
+  /// Adds a reference that is never released, because Kokkos aborts if a View's count reaches zero
+  /// after Kokkos::finalize. Returns false if the count was already zero.
   virtual bool make_immortal() noexcept = 0;
 
   /// Another View on the same block.
@@ -185,8 +189,8 @@ class ViewInfo {
 /// code, because Kokkos also fences inside its own destructors and under its own locks.
 void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept;
 
-/// For a back end whose events die with their stream, just before the user destroys any stream:
-/// waits for its work, and makes Tether and Kokkos forget the events that were recorded on it.
+/// Called just before the user destroys any stream, on a back end where that invalidates the
+/// stream's events. Waits for the stream's work, and makes Tether and Kokkos forget those events.
 void before_stream_destroy(DriverFactory factory, void* stream) noexcept;
 
 /// One back end.
@@ -207,7 +211,7 @@ class RuntimeBase {
                                          const SpaceCopier& copy, const Where& where) = 0;
 
   virtual Ref<NativePoolBase> create_native_pool(int device, const Where& where) = 0;
-  /// Resolves `device`.
+  /// Also replaces default_device in `device` with the actual device number.
   virtual void* default_native_pool(int& device) = 0;
   virtual Ref<PoolBase> create_pool(const PoolOptions& options, Source source,
                                     const Where& where) = 0;

@@ -29,15 +29,16 @@ enum class Kind : std::uint8_t {
   stream
 };
 
-/// The work that must finish before a dropped object retires.
+/// The work that must finish before an object with no references left can be retired.
 struct Dependency {
   bool any = false;
-  /// A stream of Tether's that alone used the object; null means all streams.
+  /// The only stream that used the object, if Tether owns that stream. Null means all streams.
   StreamState* stream = nullptr;
 };
 
-/// A counted object. The last release only queues it. Collection then waits for its work,
-/// retires it and deletes it. Finalize retires it early, and leaves it to its holders to delete.
+/// A reference-counted object. Releasing the last reference only puts the object in a queue. Once
+/// its work has finished, the collector calls retire() and deletes it. Finalize calls retire() even
+/// on objects that are still held; those are deleted when their last reference is released.
 class Object {
  public:
   Object(const Object&) = delete;
@@ -45,7 +46,7 @@ class Object {
   virtual ~Object() = default;
 
   void retain() noexcept { m_count.fetch_add(1, std::memory_order_relaxed); }
-  /// Fails once the last holder has let go.
+  /// Returns false if the last reference has already been released.
   bool try_retain() noexcept;
   void release() noexcept {
     if (m_count.fetch_sub(1, std::memory_order_acq_rel) == 1) dropped();
@@ -60,19 +61,21 @@ class Object {
   bool usable() const noexcept;
 
   virtual Dependency dependency() noexcept { return {}; }
-  /// Gives up native objects and the user's. Runs once, with no lock held.
+  /// Releases the native objects and the user's objects that this one owns. Runs once, with no lock
+  /// held.
   virtual void retire() noexcept {}
   /// Whether dispose() runs no user code and makes no driver call.
   virtual bool plain() const noexcept { return false; }
-  /// Ends a dropped object whose work has finished.
+  /// Destroys or recycles an object that has no references left and whose work has finished.
   virtual void dispose() noexcept;
 
   Object(DeviceContext& devices, Kind kind, int device, const Where& where) noexcept;
 
  protected:
-  /// Must make no driver call and take no lock: it runs in callbacks and in forked children.
+  /// Called when the last reference is released. Must make no driver call and take no lock, because
+  /// it may run in a stream callback or a forked child.
   virtual void dropped() noexcept;
-  /// Gives a recycled object its first holder again.
+  /// Sets the reference count of a recycled object back to one.
   void revive(const Where& where) noexcept;
   void disown() noexcept { m_count.store(0, std::memory_order_relaxed); }
 
@@ -111,13 +114,13 @@ class Ref {
     if (m_object != nullptr) m_object->release();
   }
 
-  /// Takes over a count that the caller already has.
+  /// Takes over a reference that the caller already has, without incrementing the count.
   static Ref adopt(T* object) noexcept {
     Ref ref;
     ref.m_object = object;
     return ref;
   }
-  /// Hands the count to the caller.
+  /// Gives the reference to the caller, without decrementing the count.
   T* leak() noexcept { return std::exchange(m_object, nullptr); }
 
   T* get() const noexcept { return m_object; }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What Kokkos Tools hear from Tether. The core only declares it, and so needs no Kokkos.
+// Reports fences and allocations to Kokkos Tools. These are only declarations, so that the core can
+// call them without including Kokkos.
 
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +17,7 @@ constexpr std::uint32_t instance_id(std::uint64_t id) noexcept {
   return id == 0 ? 0 : static_cast<std::uint32_t>(((id - 1) % ids) + 1);
 }
 
-/// Shows a scope as a fence, of one instance or by default of all.
+/// Reports its scope to Kokkos Tools as a fence: of one instance or, by default, of all.
 class FenceEvent {
  public:
   explicit FenceEvent(const char* label, std::uint64_t instance = 0);
@@ -31,7 +32,7 @@ class FenceEvent {
 
 std::string space_name(const char* backend, MemoryKind kind);
 
-/// Returns whether a tool listens.
+/// Returns true if a tool is loaded and the allocation was reported to it.
 bool report_allocation(const char* space, const char* label, const void* data, std::size_t bytes);
 void report_deallocation(const char* space, const char* label, const void* data, std::size_t bytes);
 

@@ -14,9 +14,9 @@
 
 namespace tether::detail::kokkos {
 
-/// Stands in for the functor that constructs and destroys a View's elements. The functor holds
-/// the allocating space, so it is kept only if there are destructors to run: otherwise a View
-/// in a cached resource would keep its own instance for ever.
+/// Wraps the functor that constructs and destroys a View's elements. The functor holds the
+/// allocating execution space, so it is kept only if there are destructors to run. Otherwise a View
+/// inside a cached resource would keep alive the instance that caches it.
 template <class Functor, bool Ordered>
 class Elements {
  public:
@@ -42,11 +42,12 @@ class Elements {
  private:
   static void construct(Functor& functor) {
 #if KOKKOS_VERSION < 40000
-    // Kokkos 3 initialises on the caller, and would then wait for the space's queue in vain.
+    // Kokkos 3 initialises the elements on the calling thread and then fences the space. That fence
+    // is needless, so the functor gets a default space instead.
     if constexpr (requires { functor.space; }) {
       const auto space = std::exchange(functor.space, {});
-      // The queue's earlier kernels may still be using an ordered block, and a graph must
-      // initialise at every launch.
+      // Queue the initialisation in two cases: earlier kernels may still be using an OrderedSpace
+      // block, and a captured graph must initialise at every launch.
       using Range = Kokkos::RangePolicy<decltype(functor.space)>;
       bool queued = Ordered;
       if constexpr (requires { space.impl_is_captured(); }) queued |= space.impl_is_captured();

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Kokkos::Graph's cuda_capture and hip_capture never destroy the graph that they record, and so
-// would hold the memory that Tether gave to it until finalize. This form of the node destroys it:
-// the Kokkos graph has a copy, which holds that memory for as long as it lives.
+// Kokkos::Graph's cuda_capture and hip_capture never destroy the native graph that they record, so
+// Tether's memory in that graph would stay held until finalize. This specialisation of the node
+// destroys the recorded graph. The Kokkos graph has its own copy, which holds the memory until the
+// Kokkos graph is destroyed.
 
 #include <tether/kokkos/version.hpp>
 

@@ -14,7 +14,8 @@ inline constexpr std::size_t header_bytes = 0;
 #else
 inline constexpr std::size_t header_bytes = block_alignment;
 
-/// A kernel, since a captured copy would read the label long after it has been freed.
+/// Writes the label with a kernel. A deep_copy captured in a graph would read the host string at
+/// each launch, long after the string was freed.
 struct WriteLabel {
   static constexpr std::size_t length =
       sizeof(Kokkos::Impl::SharedAllocationHeader) - sizeof(void*);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Keeps a View in its pool through Kokkos::resize and realloc. Each overload repeats a signature of
-// Kokkos's, wins by its constraint, and calls the original. `auto` keeps their symbols apart.
+// Makes Kokkos::resize and realloc allocate from the View's original pool. Each overload repeats
+// one of Kokkos's signatures, is preferred because it is constrained, and calls the original. The
+// `auto` return type gives it a different mangled name from the original.
 
 #include <cstddef>
 #include <tether/kokkos/view_record.hpp>
@@ -42,7 +43,8 @@ void fence_before_resize(const View& view, Extents... extents) {
 
 // clang-format off
 #if KOKKOS_VERSION >= 40000
-// Every form of both ends in an unqualified call of these, which also looks in this namespace.
+// Every form of resize and realloc ends in an unqualified call of impl_resize or impl_realloc, so
+// argument-dependent lookup finds these overloads.
 namespace tether {
 #define TETHER_PROPS const Kokkos::Impl::ViewCtorProp<A...>& props
 #define TETHER_FENCE detail::kokkos::fence_before_resize<Kokkos::Impl::ViewCtorProp<A...>::has_execution_space>

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// For access, assignment and copies, each of Tether's memory spaces acts as Kokkos's own does.
+// For accessibility, assignment and copies, each of Tether's memory spaces behaves as the matching
+// Kokkos space does.
 
 #include <cstddef>
 #include <tether/kokkos/view_record.hpp>
@@ -23,7 +24,7 @@ struct Match<Space> {
   using type = typename Space::kokkos_space;
 };
 
-/// The space that an OrderedSpace's mirrors follow.
+/// Maps OrderedSpace to MemorySpace, whose mirror types it uses.
 template <class Space>
 struct Unordered {};
 template <class B, MemoryKind Kind>
@@ -31,12 +32,12 @@ struct Unordered<PooledSpace<B, Kind, true>> {
   using type = PooledSpace<B, Kind, false>;
 };
 
-/// A copy between the matching spaces. The host back end refines it.
+/// A copy between the matching Kokkos spaces. The host back end specialises it.
 template <class To, class From, class Exec, bool BothPooled>
 struct MatchingCopy : Kokkos::Impl::DeepCopy<To, From, Exec> {
   using Kokkos::Impl::DeepCopy<To, From, Exec>::DeepCopy;
 #if KOKKOS_VERSION < 40000
-  /// Kokkos 3 copies scalars with no fence, and trusts this form to wait.
+  /// Kokkos 3 does not fence before it copies a scalar: it relies on this constructor to wait.
   MatchingCopy(void* to, const void* from, std::size_t bytes)
       : Kokkos::Impl::DeepCopy<To, From, Exec>((Kokkos::fence(), to), from, bytes) {}
 #endif

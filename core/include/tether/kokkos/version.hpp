@@ -21,8 +21,9 @@
 
 namespace tether::detail::kokkos {
 
-/// Kokkos and its tools fence inside destructors, and only the label tells. So of Kokkos's own
-/// fences, only those of calls that the user makes may throw.
+/// Whether a fence with this label may throw. Kokkos and its tools also fence inside destructors,
+/// and only the label identifies those fences. Of Kokkos's own fences, therefore, only those in
+/// Kokkos::fence, parallel_* and deep_copy may throw.
 inline bool fence_may_throw(std::string_view label) noexcept {
   const auto has = [&](std::string_view part) {
     return label.find(part) != std::string_view::npos;

@@ -20,26 +20,28 @@ struct Allocation {
   PoolBase* named_pool = nullptr;
   /// Where the data begins.
   std::size_t offset = 0;
-  /// Kokkos Tools already know of the block.
+  /// True for a View of a workspace, whose allocation was already reported to Kokkos Tools.
   bool is_workspace = false;
 };
 
 Allocation allocate(RuntimeBase& runtime, ViewRequest& request);
 void require_kind(const PoolBase& pool, MemoryKind kind);
-/// The text is never freed.
+/// The returned string is never freed.
 const char* space_name(const char* backend, MemoryKind kind, bool ordered);
 
-/// Kokkos's count of a View's holders. It holds the block, and is deleted when that count is zero.
+/// The record in which Kokkos counts the Views of one allocation. It holds the memory block, and is
+/// deleted when the count reaches zero.
 class ViewRecord : public RecordBase {
  public:
   std::string get_label() const override { return m_label; }
   PoolBase* named_pool() const noexcept { return m_memory.named_pool; }
 
-  /// Makes a View that was built from a pointer into `block`, and has `tracker`, hold that block.
+  /// Makes a View that was built from a pointer into `block` keep that block alive. `tracker` is
+  /// the View's tracker.
   static void hold_workspace(const Kokkos::Impl::SharedAllocationTracker& tracker,
                              BlockBase& block);
 
-  // Memory that is named by a pointer, as kokkos_malloc's is.
+  // Allocations that are identified only by a pointer, such as those of kokkos_malloc.
   static void* allocate_raw(Allocation memory, const std::string& label);
   static ViewRecord& find_raw(void* data);
   static void free_raw(void* data);
@@ -49,7 +51,8 @@ class ViewRecord : public RecordBase {
   static void drop(RecordBase* base);
 
  private:
-  /// No base class, since other threads may call it while a derived record is still being built.
+  /// A member and not a base class, because other threads may call its virtual functions while a
+  /// derived record is still being constructed.
   struct Info final : ViewInfo {
     explicit Info(ViewRecord& of) noexcept : record(of) {}
     std::string label() const override { return record.m_label; }
@@ -65,8 +68,9 @@ class ViewRecord : public RecordBase {
   bool m_reported;
 };
 
-/// Kokkos reallocates in a default-constructed memory space. While this lives, the thread's next
-/// allocation takes the pool that `record` had. Null, or a record of Kokkos's own, has none.
+/// Kokkos reallocates in a default-constructed memory space, which would lose the pool. While a
+/// KeepPool exists, this thread's next allocation uses the pool of `record`. It has no effect if
+/// `record` is null or is not one of Tether's.
 class KeepPool {
  public:
   explicit KeepPool(const RecordBase* record) noexcept;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What Kokkos's sort, ScatterView and random pools ask of an execution space. Declarations stand
-// in for their headers, which are slow to compile.
+// The specialisations that Kokkos's sort, ScatterView and random pools need for the host execution
+// space. Forward declarations replace their headers, which are slow to compile.
 
 #include <atomic>
 #include <tether/host/space.hpp>
@@ -16,7 +16,7 @@ struct ScatterAtomic;
 struct ScatterNonAtomic;
 }  // namespace Kokkos::Experimental
 
-// This header of Kokkos's no longer compiles once the namespace below has been declared.
+// Include this first: it does not compile once Kokkos::Impl::Experimental has been declared.
 #if KOKKOS_VERSION >= 50100
 #include <Kokkos_Graph.hpp>
 #endif
@@ -28,7 +28,7 @@ struct DefaultDuplication;
 template <class Space, class Duplication>
 struct DefaultContribution;
 
-// Each access to duplicates takes a lock, which costs more than an atomic.
+// With ScatterDuplicated, each access() would take a lock, which costs more than an atomic.
 template <>
 struct DefaultDuplication<tether::HostExecutionSpace> {
   using type = Kokkos::Experimental::ScatterNonDuplicated;
@@ -46,7 +46,8 @@ struct DefaultContribution<tether::HostExecutionSpace, Kokkos::Experimental::Sca
 
 namespace tether::detail::kokkos {
 
-/// Instances share thread numbers, so a thread locks its generator, as on a GPU.
+/// Threads of different instances can have the same thread number, so each thread locks its
+/// generator, as on a GPU.
 struct LockedGenerators {
   template <class Locks>
   static int get_state_idx(const Locks& locks) {
@@ -70,7 +71,8 @@ template <class Memory>
 struct Random_UniqueIndex<Device<tether::HostExecutionSpace, Memory>>
     : tether::detail::kokkos::LockedGenerators {};
 
-// The other way, made for GPUs, bins by floating-point keys and takes no comparator.
+// Kokkos's alternative, a bin sort made for GPUs, converts keys to floating point and takes no
+// comparator.
 template <class Space>
 struct better_off_calling_std_sort;
 template <>

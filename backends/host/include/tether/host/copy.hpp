@@ -9,7 +9,7 @@
 
 namespace tether::detail::kokkos {
 
-/// Queues a memcpy, or with a null `from` a zeroing.
+/// Queues a copy or, if `from` is null, fills `to` with zeros.
 void queue_copy(host::Queue* queue, void* to, const void* from, std::size_t bytes);
 
 struct QueuedCopy {
@@ -28,8 +28,8 @@ struct MatchingCopy<Kokkos::HostSpace, Kokkos::HostSpace, HostExecutionSpace, tr
 
 }  // namespace tether::detail::kokkos
 
-// A queued copy holds no View. Kokkos 3 frees HostSpace memory without a fence, so there a copy
-// that involves such memory stays Kokkos's own, which waits.
+// A queued copy does not keep its Views alive, and Kokkos 3 frees HostSpace memory without a fence.
+// Under Kokkos 3, a copy that involves HostSpace therefore uses Kokkos's own synchronous DeepCopy.
 #if KOKKOS_VERSION >= 40000
 template <>
 struct Kokkos::Impl::DeepCopy<Kokkos::HostSpace, Kokkos::HostSpace, tether::HostExecutionSpace>

@@ -24,7 +24,8 @@ struct BuildFor {
 };
 
 #if KOKKOS_VERSION >= 40000
-/// Kokkos's reducer has a copy of the functor, so it too stays in the task.
+/// Refers to the reducer that the task stores. Kokkos's reducer contains a copy of the user's
+/// functor, which worker threads must not copy (see Guarded).
 template <class Reducer>
 struct ReducerRef {
   using value_type = typename Reducer::value_type;
@@ -59,7 +60,7 @@ struct BuildReduce {
   Kokkos::Impl::SharedAllocationTracker result_holder;
 };
 
-/// Kokkos looks on a scan's functor for how to start and join values.
+/// Kokkos looks for init and join on a scan's functor, so this wrapper forwards them.
 template <class Functor, class Policy, class Total>
 struct GuardedScan : Guarded<Functor> {
   using Analysis = Kokkos::Impl::FunctorAnalysis<Kokkos::Impl::FunctorPatternInterface::SCAN,

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What only Kokkos 3 needs. It runs all reductions, scans and teams in one unlocked buffer. The
-// closures here have their own, and run on the caller once the queue has drained.
+// Support for Kokkos 3, which runs all reductions, scans and teams in one shared buffer without a
+// lock. Each launch here has a buffer of its own, waits for the queue to empty, and then runs on
+// the calling thread.
 
 #include <cstddef>
 #include <tether/host/launch.hpp>
@@ -63,7 +64,7 @@ class DrainedLaunch {
     return object;
   }
 
-  /// Adds a copy of the launch to a capture, if there is one.
+  /// If the queue is being captured, adds a copy of the launch to the graph and returns true.
   template <class Launch>
   bool captured(const Launch& launch) const {
     if (!is_captured(queue())) return false;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Puts a kernel on a queue. Whoever runs it builds Kokkos's own closure, on the queue's instance.
+// Puts a kernel on a queue. The thread that later runs the kernel builds Kokkos's own ParallelFor,
+// ParallelReduce or ParallelScan for it, on the queue's Serial or OpenMP instance.
 
 #include <concepts>
 #include <exception>
@@ -13,7 +14,7 @@
 
 namespace tether::detail::kokkos {
 
-/// Sets, for a scope, whether copies of Views on this thread count as holders.
+/// Turns reference counting of View copies on or off, for this thread and this scope.
 class Tracking {
   using Record = Kokkos::Impl::SharedAllocationRecord<void, void>;
 
@@ -44,8 +45,8 @@ class Queueing {
   bool m_before;
 };
 
-/// The first exception from any thread of a kernel. One that left an OpenMP region would end the
-/// program.
+/// Stores the first exception from any thread of a kernel. An exception that escaped an OpenMP
+/// region would terminate the program.
 class FirstError {
  public:
   template <class Call>
@@ -72,7 +73,8 @@ class FirstError {
 
 using InnerMember = Kokkos::Impl::HostThreadTeamMember<KernelSpace>;
 
-/// It names the host space, and serves wherever the member of Kokkos's own space is asked for.
+/// A team member whose execution_space is HostExecutionSpace. It converts to the team member of the
+/// Kokkos back end that runs the kernel.
 struct TeamMember : InnerMember {
   using execution_space = HostExecutionSpace;
 };
@@ -86,8 +88,8 @@ decltype(auto) as_own(Argument&& argument) {
   }
 }
 
-/// What Kokkos's closure sees in place of the user's functor. Workers copy it, and copying the
-/// functor itself would be user code on a thread of Tether's.
+/// Passed to Kokkos in place of the user's functor. Worker threads copy this wrapper, because
+/// copying the functor itself would run the user's copy constructor on a thread of Tether's.
 template <class Functor>
 struct Guarded {
   template <class... Args>
@@ -99,8 +101,9 @@ struct Guarded {
   FirstError* error;
 };
 
-/// `Build` has the arguments. One copy holds their Views until the kernel has run. The kernel uses
-/// another, whose Views are not counted, so that it never changes a count.
+/// A queued kernel. `Build` stores the launch's arguments, and the task has two copies of it.
+/// m_holder keeps the Views alive until the kernel has run. The kernel uses m_build, whose Views
+/// are not reference-counted, so that running it never changes a count.
 template <class Build>
 class KernelTask final : public HostTask {
  public:
@@ -151,7 +154,8 @@ class QueuedLaunch {
   mutable std::unique_ptr<HostTask> m_task;
 };
 
-/// A graph's node is executed at each submit, and holds its Views and its instance in between.
+/// The form for a Kokkos::Graph node, which is executed at each submit of the graph. It keeps its
+/// Views and its instance alive between submits.
 template <class Build>
 class QueuedLaunch<Build, true> {
  public:

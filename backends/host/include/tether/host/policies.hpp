@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// A policy on the host space as plain numbers, which hold no instance, and from those the same
-// policy on a queue's own Kokkos instance.
+// Shape stores a host-space policy as plain numbers, so that a queued kernel does not keep its
+// instance alive. Shape::on rebuilds the policy on the Kokkos instance that runs the queue's
+// kernels.
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// A queued kernel holds its Views. But a pool reuses no memory that queued work may use, so a
-// pooled View needs no such holder, and its memory would only come back later. The queue's copy of
-// one therefore does not count.
+// A queued kernel normally keeps its Views alive. Views in Tether's memory spaces do not need that,
+// because a pool never reuses memory that queued work may use, and the extra reference would only
+// delay reuse. The queue's copies of such Views are therefore not reference-counted.
 
 #include <concepts>
 #include <tether/host/launch.hpp>
@@ -17,7 +17,8 @@ inline constexpr bool is_host_pool = false;
 template <MemoryKind Kind, bool Ordered>
 inline constexpr bool is_host_pool<PooledSpace<Host, Kind, Ordered>> = true;
 
-/// Elements' destructors run at the last drop, which must then come after the kernel.
+/// Views whose elements have destructors are still counted: those destructors run when the last
+/// View is destroyed, which must happen after the kernel.
 template <class Element, class Space>
 concept UnheldByQueues = is_host_pool<Space> && std::is_trivially_destructible_v<Element>;
 

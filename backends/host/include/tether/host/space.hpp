@@ -45,8 +45,8 @@ inline KernelSpace make_kernel_space(int /*threads*/) {
 /// Kokkos::OpenMP's limit.
 inline constexpr int most_host_threads = 512;
 
-/// Earlier host graphs take a launch for finished when it returns. A node cannot name the instances
-/// before it, so there it waits for all.
+/// Before Kokkos 4.5, a host graph assumes that a node has finished when its launch returns. A node
+/// cannot tell which instances its predecessors used, so there it fences all instances.
 inline constexpr bool graphs_fence_their_nodes = KOKKOS_VERSION >= 40500;
 
 }  // namespace detail::kokkos
@@ -55,13 +55,14 @@ namespace detail {
 
 // In these, a null queue stands for the calling thread.
 void submit(host::Queue* queue, std::unique_ptr<HostTask> task);
-/// Without `may_throw`, a kernel's exception stays for the next fence.
+/// Waits for the queue. If `may_throw` is false, a kernel's exception is kept for the next fence.
 void synchronize(host::Queue* queue, bool may_throw, const char* label = "synchronize");
-/// The same for an instance, which may be null. It then collects memory.
+/// Waits for an instance's queue, then recycles released memory. Does nothing if `instance` is
+/// null.
 void fence_space(InstanceBase* instance, const std::string& label);
 /// Whether work that this thread submits to `queue` goes into a graph.
 bool is_captured(const host::Queue* queue) noexcept;
-/// For the thread that runs the queue's work.
+/// The Kokkos instance that runs the queue's kernels. Only the thread running them may call this.
 const kokkos::KernelSpace& kernel_space(host::Queue& queue);
 int thread_count(const host::Queue* queue);
 bool in_parallel() noexcept;
@@ -111,7 +112,8 @@ class HostExecutionSpace {
     return a.impl_queue() == b.impl_queue();
   }
 
-  /// Null after finalize too: a surviving View may still run its elements' destructors.
+  /// Null for a default-constructed space. Also null after finalize, so that a surviving View runs
+  /// its elements' destructors on the calling thread.
   host::Queue* impl_queue() const noexcept {
     const bool alive = m_instance && m_instance->usable();
     return alive ? static_cast<host::Queue*>(m_instance->native()) : nullptr;
@@ -121,7 +123,7 @@ class HostExecutionSpace {
     return static_cast<int>(detail::kokkos::KernelSpace::impl_hardware_thread_id());
   }
   std::uint32_t impl_instance_id() const noexcept {
-    // No instance counts as the last id, since 0 would mean all of them.
+    // A space without an instance reports the highest id, because 0 would mean all instances.
     return detail::tools::instance_id(m_instance ? m_instance->id() : (1U << 17U) - 1);
   }
 

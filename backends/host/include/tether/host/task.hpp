@@ -16,7 +16,8 @@ struct HostTask : Payload {
   virtual void run() = 0;
   /// For a graph, whose instance may have moved to another queue since the capture.
   virtual void run_on(host::Queue* /*queue*/) { run(); }
-  /// A kernel may also run on a thread that waits for it. A callback may not.
+  /// True for a kernel, which a thread that waits for the queue may run in place of the worker. A
+  /// callback never runs on such a thread.
   virtual bool is_kernel() const noexcept { return false; }
 };
 

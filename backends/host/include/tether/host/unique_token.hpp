@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Instances share thread numbers, so a token is a lock, as on a GPU.
+// Threads of different instances can have the same thread number, so each token is a lock, as on a
+// GPU.
 
 #include <atomic>
 #include <memory>
@@ -14,10 +15,11 @@ struct alignas(64) TokenLock {
   std::atomic<bool> held{false};
 };
 
-/// Waits for one of the first `count` locks.
+/// Waits until one of the first `count` locks is free, takes it, and returns its index.
 int acquire_token(TokenLock* locks, int count) noexcept;
 
-/// Tokens of the whole process. A thread that holds one gets the same again, as in Kokkos::OpenMP.
+/// Process-wide tokens. A thread that already holds one gets the same token again, as in
+/// Kokkos::OpenMP.
 int global_token_count(const host::Queue* queue);
 int acquire_global_token(int count) noexcept;
 void release_global_token(int token) noexcept;
