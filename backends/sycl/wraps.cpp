@@ -31,7 +31,7 @@ Placement placement_of(SyclInternal& own) {
 }
 
 bool is_captured(SyclInternal& own) {
-  return Recording::current() != nullptr && Recording::current()->includes(placement_of(own));
+  return Recording::current() != nullptr && Recording::current()->is_capturing(placement_of(own));
 }
 
 /// Takes the place of Kokkos's functor buffer for one captured launch.

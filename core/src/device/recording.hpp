@@ -74,7 +74,7 @@ class Recording {
   }
 
   /// Whether work on that stream is being captured.
-  virtual bool includes(const Placement& where) const = 0;
+  virtual bool is_capturing(const Placement& where) const = 0;
   /// Memory that the graph owns, in place of a buffer that Kokkos might later free to enlarge it.
   virtual void* scratch(const Placement& where, Scratch which, std::size_t bytes) = 0;
   /// Ends the capture for a moment, so that a call which cannot be captured can run.

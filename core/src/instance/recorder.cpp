@@ -124,7 +124,7 @@ void Recorder::suspend() {
   if (error) std::rethrow_exception(error);
 }
 
-bool Recorder::includes(const Placement& where) const {
+bool Recorder::is_capturing(const Placement& where) const {
   // A GPU's stream means nothing to a capture on the host.
   return !m_runtime.devices.driver.traits().host_memory && where.stream != nullptr &&
          m_runtime.devices.capturing(where.stream, where.device);

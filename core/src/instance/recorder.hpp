@@ -32,7 +32,7 @@ class Recorder final : public Recording {
   /// While suspended: makes every launch follow the work that `instance` has by now.
   void launch_after(InstanceState& instance) { follow(origin(), instance); }
 
-  bool includes(const Placement& where) const override;
+  bool is_capturing(const Placement& where) const override;
   void* scratch(const Placement& where, Scratch which, std::size_t bytes) override;
   void suspend() override;
   void resume() override;

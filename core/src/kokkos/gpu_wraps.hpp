@@ -31,7 +31,7 @@ void fence(const typename B::execution_space& space, const std::string& label,
 template <class Real>
 void* scratch(const Placement& where, Scratch which, std::size_t bytes, const Real& real) {
   Recording* const recording = Recording::current();
-  return recording != nullptr && recording->includes(where)
+  return recording != nullptr && recording->is_capturing(where)
              ? recording->scratch(where, which, bytes)
              : real();
 }
@@ -39,7 +39,7 @@ void* scratch(const Placement& where, Scratch which, std::size_t bytes, const Re
 /// False if this thread is in a capture that `stream` is no part of. The capture then fails.
 inline bool may_queue_on(void* stream) {
   Recording* const recording = Recording::current();
-  if (recording == nullptr || recording->includes({.stream = stream})) return true;
+  if (recording == nullptr || recording->is_capturing({.stream = stream})) return true;
   recording->refuse_other_space();
   return false;
 }

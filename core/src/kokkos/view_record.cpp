@@ -53,9 +53,9 @@ void require_kind(const PoolBase& pool, MemoryKind kind) {
   if (pool.memory_kind() == (kind == MemoryKind::device ? traits.kind_for_views : kind)) return;
   const auto has = static_cast<std::size_t>(pool.memory_kind());
   const auto wanted = static_cast<std::size_t>(kind);
-  fail(std::string("tether::") + spaces[wanted], std::string("the pool is ") + names[has] +
-                                                     ", not " + names[wanted] + ". Use " +
-                                                     spaces[has] + ", or other PoolOptions");
+  fail(std::string("tether::") + spaces[wanted],
+       std::string("the pool is ") + names[has] + ", not " + names[wanted] + ". Use " +
+           spaces[has] + " for this pool, or change `pinned` and `managed` in its PoolOptions");
 }
 
 const char* space_name(const char* backend, MemoryKind kind, bool ordered) {
