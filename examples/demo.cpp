@@ -91,9 +91,10 @@ bool print(const char* name, const Result& result, const Result& stock) {
 void announce(tether::Phase phase, const char* name) {
   tether::push_finalize_hook(phase, [name] {
     const tether::Stats now = tether::stats();
-    std::cout << "  " << std::left << std::setw(11) << name << "hook sees " << now.live_instances
-              << " instances, " << (now.bytes_reserved >> 20U) << " MB, " << now.live_streams
-              << " streams\n";
+    std::cout << "  " << std::left << std::setw(11) << name
+              << "hook sees instances: " << now.live_instances
+              << ", MB: " << (now.bytes_reserved >> 20U)
+              << ", streams owned by Tether: " << now.live_streams << '\n';
   });
 }
 
@@ -158,7 +159,7 @@ bool run_problems(std::vector<tether::Instance<>>& instances, const char* tether
   correct &=
       print("Tether, OrderedSpace", solve<tether::OrderedSpace<>, Way::temporaries>(spaces), stock);
   correct &=
-      print("preallocated buffers", solve<tether::MemorySpace<>, Way::preallocated>(spaces), stock);
+      print("Tether, preallocated", solve<tether::MemorySpace<>, Way::preallocated>(spaces), stock);
   correct &= print("Tether, replayed", solve<tether::OrderedSpace<>, Way::replayed>(spaces), stock);
 
   instances[0].detach();  // this one goes on with a stream of Tether's
@@ -186,7 +187,8 @@ int main(int argc, char** argv) try {
   }
   const tether::Stats left = tether::stats();
   const std::size_t objects = left.live_instances + left.live_streams + left.live_events;
-  std::cout << "Native objects left: " << objects << " (" << left.bytes_reserved << " bytes)\n"
+  std::cout << "Instances, streams and events left: " << objects << " (" << left.bytes_reserved
+            << " bytes)\n"
             << (correct ? "All answers match" : "An answer DIFFERS from")
             << " the analytic solution.\n";
   return correct && objects + left.bytes_reserved == 0 ? 0 : 1;
