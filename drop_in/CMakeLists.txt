@@ -2,7 +2,7 @@
 # The drop-in's library, which tether-run preloads and Tether::drop_in links. It needs neither
 # Kokkos nor a GPU toolkit.
 
-add_library(tether_cache SHARED cache.cpp cuda.cpp dlsym.cpp function.cpp hip.cpp process.cpp)
+add_library(tether_cache SHARED cache.cpp cuda.cpp function.cpp hip.cpp process.cpp)
 target_include_directories(tether_cache PRIVATE ../core/src)
 target_compile_features(tether_cache PRIVATE cxx_std_20)
 set_target_properties(tether_cache PROPERTIES OUTPUT_NAME tether_drop_in EXPORT_NAME drop_in_library
@@ -14,7 +14,7 @@ target_compile_options(tether_cache PRIVATE -fno-exceptions -fno-sanitize=all -f
 target_link_options(tether_cache PRIVATE -static-libstdc++ -static-libgcc -fno-sanitize=all
                     LINKER:--as-needed,--gc-sections,--no-undefined,-Bsymbolic-functions,-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-set_source_files_properties(dlsym.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(function.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-foptimize-sibling-calls;-fno-stack-protector")
 
 # Link options come ahead of all libraries, so the loader finds the drop-in before the GPU's library.

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cache.hpp"
 
-#include <bit>
 #include <chrono>
+#include <utility>
 
 namespace tether::drop_in {
 namespace {
@@ -24,74 +24,55 @@ std::size_t size_class(std::size_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
-/// The largest block that may serve `wanted`.
-std::size_t largest_for(const FreeList& list, const Block& wanted) {
-  if (wanted.kind == Kind::managed) return wanted.asked;  // attaching it takes its exact length
-  const std::size_t allowed = list.limit / share_for_padding;
-  const std::size_t left = allowed - std::min(allowed, list.padding);
-  return std::min(size_class(wanted.asked) / 2 * 3, wanted.asked + left);
+/// The stream in the first argument, with the thread if the handle means another on each thread.
+std::pair<Word, pthread_t> stream_of(const Call& call, Word null_stream) {
+  const Word stream = call.arguments[0] != 0 ? call.arguments[0] : null_stream;
+  return {stream, stream == per_thread ? pthread_self() : pthread_t{}};
 }
 
-/// The handle cudaStreamPerThread, which names another stream on each thread.
-std::pair<Word, pthread_t> identify(Word stream) {
-  return {stream, stream == 2 ? pthread_self() : pthread_t{}};
-}
-
-}  // namespace
-
-class Cache::Pause {
- public:
-  explicit Pause(Cache& cache) : m_cache(cache) { ++cache.m_pauses; }
-  ~Pause() { --m_cache.m_pauses; }
-  Pause(const Pause&) = delete;
-  Pause& operator=(const Pause&) = delete;
-
- private:
-  Cache& m_cache;
+struct Pause {
+  explicit Pause(std::atomic<int>& pauses) : count(pauses) { ++count; }
+  ~Pause() { --count; }
+  std::atomic<int>& count;
 };
 
-Cache::Cache(Vendor& of) : vendor(of), enabled(may_serve(*this)) {}
+}  // namespace
 
 Cache::Access Cache::try_access() {
   if (!enabled || m_pauses != 0) return {};
   Access access(m_gate, std::try_to_lock);
-  return m_pauses == 0 ? std::move(access) : Access{};
+  // Without a context, or after a fault on the device, every call fails, also this cheap query.
+  int capturing = 0;
+  if (!access || m_pauses != 0 || vendor.is_capturing(0, &capturing) != success) return {};
+  return access;
 }
 
-FreeList* Cache::list_for(Kind kind) {
-  Context context;
-  if (!vendor.current(context)) return nullptr;
-  const bool on_host = kind != Kind::device;
+FreeList* Cache::current_list(bool on_host) {
+  Word context = 0;
+  int device = 0;
+  if (vendor.get_context(&context) != success || vendor.get_device(&device) != success) return {};
   const Lock lock(m_mutex);
-  for (FreeList& list : m_lists) {
-    if (list.context == context && list.on_host == on_host) return &list;
+  const auto [entry, is_new] =
+      m_lists.try_emplace({context, device, on_host}, context, device, on_host);
+  FreeList& list = entry->second;
+  if (std::size_t unused = 0, total = 0; is_new && vendor.memory_info(&unused, &total) == success) {
+    list.ceiling =
+        std::min(settings().max_cached.bytes(total), on_host ? most_cached_on_host : total);
+    list.limit = on_host ? list.ceiling : std::min(list.ceiling, unused / share_of_unused);
   }
-  std::size_t unused = 0;
-  std::size_t total = 0;
-  if (vendor.functions.memory_info(&unused, &total) != success) return nullptr;
-  FreeList& list = m_lists.emplace_back();
-  list.context = context;
-  list.on_host = on_host;
-  list.ceiling =
-      std::min(settings().max_cached.bytes(total), on_host ? most_cached_on_host : total);
-  list.limit = on_host ? list.ceiling : std::min(list.ceiling, unused / share_of_unused);
   return &list;
 }
 
-Status Cache::allocate(const Call& call, Kind kind, unsigned flags) {
-  Block wanted{.recipe = {reinterpret_cast<Word>(&call.function), flags},
-               .kind = kind,
-               .asked = call.arguments[1]};
+Status Cache::allocate(const Call& call, Kind kind, bool has_flags) {
+  Block wanted{{Word(&call.function), has_flags ? call.number(2) : 0}, kind, call.arguments[1]};
   if (wanted.asked == 0 || call.arguments[0] == 0) return call();
   ++statistics.allocations;
-  if (const Access access = try_access(); access) {
-    // After a fault on the device, the vendor fails every allocation, and also this cheap query.
-    int capturing = 0;
-    if (vendor.functions.is_capturing(0, &capturing) == success) wanted.list = list_for(kind);
+  if (const Access access = try_access()) {
+    wanted.list = current_list(kind != device);
     if (wanted.list != nullptr && wanted.asked <= wanted.list->ceiling) {
       if (reuse(*wanted.list, wanted)) return *call.pointer<Word>(0) = wanted.address, success;
       if (const Status status = allocate_new(call, wanted); status != out_of_memory) return status;
-      vendor.clear_last_error();
+      vendor.clear_error();
     }
   }
   m_changes += frees_between_checks;
@@ -101,54 +82,67 @@ Status Cache::allocate(const Call& call, Kind kind, unsigned flags) {
 /// Sets the address of `wanted` from a cached block, or else the size to allocate.
 bool Cache::reuse(FreeList& list, Block& wanted) {
   const Lock lock(m_mutex);
-  const std::size_t largest = largest_for(list, wanted);
-  Block* block = list.take(wanted.recipe, wanted.asked, largest);
-  if (block == nullptr && list.pending_bytes != 0) {
-    list.close_batch(vendor);
-    while (!list.closed.empty() && vendor.mark_done(list.closed.front().mark))
-      list.finish(vendor, list.take_oldest_batch());
-    block = list.take(wanted.recipe, wanted.asked, largest);
-  }
-  if (block == nullptr) {
-    wanted.size = size_class(wanted.asked) <= largest ? size_class(wanted.asked) : wanted.asked;
-    return false;
-  }
-  count_cached(*block, false);
-  block->held = true;
+  // A managed block gets no padding, because attaching it to a stream takes its exact length.
+  const std::size_t padding = wanted.kind == managed ? 0 : list.limit / share_for_padding;
+  const std::size_t rounded = size_class(wanted.asked);
+  const std::size_t largest =
+      std::min(rounded / 2 * 3, wanted.asked + padding - std::min(padding, list.padding));
+  wanted.size = rounded <= largest ? rounded : wanted.asked;
+  Block* block = list.find(wanted, largest);
+  if (block == nullptr) check_progress(list), block = list.find(wanted, largest);
+  if (block == nullptr) return false;
+  list.remove(*block);
+  block->freed_at = 0;
   block->asked = wanted.asked;
   list.padding += block->size - block->asked;
-  statistics.count_hit(block->size);
+  ++statistics.of_size(block->size).hits;
   wanted.address = block->address;
   return true;
 }
 
-Status Cache::allocate_new(const Call& call, Block wanted) {
+/// Learns, without waiting, how far the device has come since the frees that did not wait.
+void Cache::check_progress(FreeList& list) {
+  if (!m_has_marks || settings().frees_wait) return;
+  const auto mark_is_done = [&] {
+    if (list.marked_at > list.finished_at && vendor.query_event(list.mark) == success)
+      list.finished_at = list.marked_at;
+    return list.marked_at <= list.finished_at;
+  };
+  if (!mark_is_done() || list.finished_at == list.clock) return;
+  if (list.mark == 0) vendor.create_event(&list.mark, /* without timing */ 2);
+  if (vendor.record_mark(list.context, list.mark) == success) list.marked_at = list.clock;
+  mark_is_done();  // it is, if the device was idle
+}
+
+Status Cache::allocate_new(Call call, Block wanted) {
+  call.arguments[1] = wanted.size;
   const auto start = std::chrono::steady_clock::now();
-  if (const Status status = call.with(1, wanted.size)(); status != success) return status;
+  if (const Status status = call(); status != success) return status;
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   m_changes += frees_between_checks;
   wanted.address = *call.pointer<Word>(0);
   wanted.buffer_id = vendor.attribute(Attribute::buffer_id, wanted.address);
   const Lock lock(m_mutex);
-  // The vendor has reused the address, so the earlier block was freed without us.
-  if (const auto stale = m_blocks.find(wanted.address); stale != m_blocks.end())
-    stale->second.held ? forget(stale->second) : forget_context(*stale->second.list);
-  m_blocks.emplace(wanted.address, wanted);
+  // If the vendor has reused an address, the earlier block was freed without us.
+  if (m_blocks.contains(wanted.address)) forget(m_blocks[wanted.address]);
+  m_blocks[wanted.address] = wanted;
   wanted.list->padding += wanted.size - wanted.asked;
-  // A context's first allocation also sets up the vendor's allocator.
-  if (wanted.list->block_count++ != 0) statistics.count_miss(wanted.size, took.count());
+  // The first allocation also sets up the vendor's allocator.
+  if (statistics.allocations == 1) return success;
+  ++statistics.of_size(wanted.size).misses;
+  statistics.of_size(wanted.size).seconds_in_misses += took.count();
   return success;
 }
 
-Status Cache::free(const Call& call, bool (*may_keep)(Kind)) {
+Status Cache::free(const Call& call, unsigned kinds) {
   if (!enabled || call.arguments[0] == 0) return call();
-  const Access access = try_access();
+  const Access access = kinds != 0 ? try_access() : Access{};
   Lock lock(m_mutex);
   if (const auto found = m_blocks.find(call.arguments[0]); found != m_blocks.end()) {
     Block& block = found->second;
     // A second free must fail as the vendor's does, so the vendor gets an address that is invalid.
-    if (!block.held) return lock.unlock(), call.with(0, 1)();
-    if (access && block.reusable && may_keep(block.kind) && keep(block, lock)) return success;
+    if (block.freed_at != 0) return lock.unlock(), call.function(1, call.arguments[1]);
+    if (access && block.reusable && (block.kind & kinds) != 0 && keep(block, lock)) return success;
     forget(block);
   }
   lock.unlock();
@@ -159,111 +153,70 @@ Status Cache::free(const Call& call, bool (*may_keep)(Kind)) {
 /// Returns false if the vendor must free the block, and so report whatever error there is.
 bool Cache::keep(Block& block, Lock& lock) {
   FreeList& list = *block.list;
-  const bool waits = settings().mode == detail::DropInMode::fence;
+  const std::uint64_t now = list.clock += block.most_bytes();
+  const bool waits = settings().frees_wait || now - list.finished_at > list.limit / 2 ||
+                     (!m_has_marks && ++list.free_count % frees_per_wait == 0);
   lock.unlock();
-  const ContextScope scope(vendor, list.context);
-  const bool ours = block.buffer_id != 0 &&
-                    vendor.attribute(Attribute::buffer_id, block.address) == block.buffer_id &&
-                    vendor.synchronize_covers(list.context, block.address, block.kind);
-  const bool faulted = ours && waits && vendor.functions.synchronize() != success;
+  const auto has = [&](Attribute which, Word value) {
+    return value != 0 && vendor.attribute(which, block.address) == value;
+  };
+  // Waiting for one context must be enough. But every context can use pinned and managed memory,
+  // and a green context allocates in its primary one.
+  const bool ours =
+      has(Attribute::buffer_id, block.buffer_id) &&
+      (!vendor.has_several_contexts || (!list.on_host && has(Attribute::context, list.context)));
+  const bool safe =
+      ours && (!waits || vendor.in_context(list.context, vendor.synchronize) == success);
   lock.lock();
-  if (faulted) shrink(list, 0, lock);  // so that later allocations report the fault too
-  if (!ours || faulted) return false;
+  if (!safe) return false;
+  if (waits) list.finished_at = std::max(list.finished_at, now);
   update_limit(list, lock);
   const std::size_t room = list.limit - (list.limit / share_for_padding);
   const bool fits = block.most_bytes() <= room;
   if (fits) {
-    block.held = false;
     list.padding -= block.size - block.asked;
-    count_cached(block, true);
-    if (waits) {
-      list.add_ready(block);
-    } else {
-      list.open.blocks.push_back(&block);
-      list.open.bytes += block.most_bytes();
-      list.pending_bytes += block.most_bytes();
-    }
-  }
-  while (wait_for_pending(list, lock)) {
+    block.freed_at = now;
+    list.add(block);
   }
   shrink(list, room, lock);
   statistics.peak_cached = std::max(statistics.peak_cached, list.cached_bytes);
   return fits;
 }
 
-/// Bounds how far frees that do not wait may run ahead. Returns true if it waited for a batch.
-bool Cache::wait_for_pending(FreeList& list, Lock& lock) {
-  // Half of the limit stays for ready blocks, and several marks are in flight at the bound.
-  const std::size_t bound = list.limit / 2;
-  if (list.open.bytes > bound / 4 || list.open.blocks.size() >= frees_per_wait)
-    list.close_batch(vendor);
-  if (list.pending_bytes <= bound && list.open.blocks.size() < frees_per_wait) return false;
-  const FreeList::Batch batch = list.take_oldest_batch();
-  if (batch.blocks.empty()) return false;  // other threads are waiting for the rest
-  lock.unlock();
-  const Status status =
-      batch.mark != 0 ? vendor.wait_for_mark(batch.mark) : vendor.functions.synchronize();
-  lock.lock();
-  list.finish(vendor, batch);
-  if (status != success) shrink(list, 0, lock);  // nothing shows that their work has ended
-  return true;
-}
-
 /// Lowers the limit while the card is nearly full, or other contexts have blocks cached on it.
 void Cache::update_limit(FreeList& list, Lock& lock) {
-  if (list.on_host || ++m_changes < list.limit_checked_at + frees_between_checks) return;
-  list.limit_checked_at = m_changes;
+  if (list.on_host || ++m_changes < list.next_limit_check) return;
+  list.next_limit_check = m_changes + frees_between_checks;
   std::size_t unused = 0;
   std::size_t total = 0;
   lock.unlock();
-  vendor.functions.memory_info(&unused, &total);
+  vendor.in_context(list.context, [&] { return vendor.memory_info(&unused, &total); });
   lock.lock();
   list.limit = std::min(list.ceiling, (unused + list.cached_bytes) / share_of_unused);
-  for (const FreeList& other : m_lists) {
-    if (&other != &list && !other.on_host && other.context.device == list.context.device)
+  for (const auto& [key, other] : m_lists) {
+    if (&other != &list && !other.on_host && other.device == list.device)
       list.limit -= std::min(list.limit, other.cached_bytes + other.padding);
   }
 }
 
-/// Frees the oldest ready blocks until at most `bytes` are cached. The context must be current.
+/// Frees the oldest blocks until at most `bytes` are cached. The vendor waits for their work.
 void Cache::shrink(FreeList& list, std::size_t bytes, Lock& lock) {
-  std::vector<Block> evicted;
-  while (list.cached_bytes > bytes && !list.by_age.empty()) {
-    Block& block = *list.remove_ready(*list.by_age.begin()->second);
-    evicted.push_back(block);
-    forget(block);
+  while (list.cached_bytes > bytes) {
+    const Block block = list.oldest();
+    forget(list.oldest());
+    lock.unlock();
+    Function& free = block.kind == pinned ? vendor.free_pinned : vendor.free;
+    vendor.in_context(list.context, [&] { return free(block.address); });
+    lock.lock();
   }
-  if (evicted.empty()) return;
-  lock.unlock();
-  for (const Block& block : evicted)
-    (block.kind == Kind::pinned ? vendor.functions.free_pinned
-                                : vendor.functions.free)(block.address);
-  lock.lock();
-}
-
-void Cache::count_cached(const Block& block, bool cached) {
-  const auto count = [&](std::size_t& sum, std::size_t bytes) {
-    cached ? sum += bytes : sum -= bytes;
-  };
-  count(block.list->cached_bytes, block.most_bytes());
-  count(block.list->returnable_bytes, Block::least_bytes(block.size));
 }
 
 void Cache::forget(Block& block) {
-  block.held ? void(block.list->padding -= block.size - block.asked) : count_cached(block, false);
-  --block.list->block_count;
-  const Word address = block.address;  // the key must outlive its entry
-  m_blocks.erase(address);
-}
-
-/// Forgets the cached blocks and the marks of a context that has been destroyed.
-void Cache::forget_context(FreeList& list) {
-  while (!list.closed.empty() || !list.open.blocks.empty()) {
-    FreeList::Batch batch = list.take_oldest_batch();
-    batch.mark = 0;
-    list.finish(vendor, batch);
-  }
-  while (!list.by_age.empty()) forget(*list.remove_ready(*list.by_age.begin()->second));
+  if (block.freed_at != 0)
+    block.list->remove(block);
+  else
+    block.list->padding -= block.size - block.asked;
+  m_blocks.erase(Word{block.address});  // a copy, since the key must outlive its entry
 }
 
 std::size_t Cache::exclude(Word address) {
@@ -272,57 +225,47 @@ std::size_t Cache::exclude(Word address) {
   const Word id = start != 0 ? vendor.attribute(Attribute::buffer_id, start) : 0;
   const Lock lock(m_mutex);
   const auto found = m_blocks.find(start);
-  if (found == m_blocks.end() || found->second.buffer_id != id || !found->second.held) return 0;
+  if (found == m_blocks.end() || found->second.buffer_id != id || found->second.freed_at != 0)
+    return 0;
   found->second.reusable = false;
   return found->second.asked;
 }
 
-std::size_t Cache::returnable_bytes() {
-  Context context;
-  if (!enabled || !vendor.current(context)) return 0;
-  std::size_t bytes = 0;
+Status Cache::memory_info(const Call& call) {
+  const Status status = call();
+  int device = 0;
+  if (status != success || !enabled || call.arguments[0] == 0) return status;
+  vendor.get_device(&device);
   const Lock lock(m_mutex);
-  for (const FreeList& list : m_lists) {
-    if (!list.on_host && list.context.device == context.device) bytes += list.returnable_bytes;
+  for (const auto& [key, list] : m_lists) {
+    if (!list.on_host && list.device == device) *call.pointer<Word>(0) += list.returnable_bytes;
   }
-  return bytes;
+  return success;
 }
 
 void Cache::release() {
   if (!enabled) return;
-  const Pause pause(*this);
+  const Pause pause(m_pauses);
   const std::lock_guard alone(m_gate);
   Lock lock(m_mutex);
-  for (FreeList& list : m_lists) {
-    if (list.cached_bytes == 0) continue;
-    const ContextScope scope(vendor, list.context);
-    int mode = 2;  // relaxed: in any other mode, a free is refused during a graph capture
-    vendor.functions.exchange_capture_mode(&mode);
-    // Pending blocks need no wait here, since the vendor's free waits.
-    while (list.pending_bytes != 0) list.finish(vendor, list.take_oldest_batch());
-    shrink(list, 0, lock);
-    vendor.functions.exchange_capture_mode(&mode);
-  }
+  int mode = 2;  // relaxed: in any other mode, a free is refused during a graph capture
+  vendor.exchange_capture_mode(&mode);
+  for (auto& [key, list] : m_lists) shrink(list, 0, lock);
+  vendor.exchange_capture_mode(&mode);
 }
 
 Status Cache::with_room(const Call& call) {
   thread_local bool making_room = false;
   Status status = call();
   if (status != out_of_memory || !enabled || std::exchange(making_room, true)) return status;
-  const Pause pause(*this);  // or other threads would fill the cache again
+  const Pause pause(m_pauses);  // or other threads would fill the cache again
   release();
-  vendor.clear_last_error();
-  status = call();
-  if (status == out_of_memory) {
+  vendor.clear_error();
+  if (status = call(); status == out_of_memory) {
     // Tether's pools wait for the device, so no capture may be under way or begin.
     const Access no_new_capture(m_gate);
-    Lock lock(m_mutex);
-    const bool capturing = !m_captures.empty();
-    lock.unlock();
-    if (!capturing && release_pools()) {
-      vendor.clear_last_error();
-      status = call();
-    }
+    const bool capturing = (Lock(m_mutex), !m_captures.empty());
+    if (!capturing && release_pools()) status = (vendor.clear_error(), call());
   }
   making_room = false;
   return status;
@@ -330,37 +273,46 @@ Status Cache::with_room(const Call& call) {
 
 Status Cache::destroy_context(const Call& call) {
   if (!enabled) return call();
-  const Pause pause(*this);
+  const Pause pause(m_pauses);
   m_gate.lock(), m_gate.unlock();
+  Lock lock(m_mutex);
+  for (auto& [key, list] : m_lists) {
+    if (list.mark != 0) vendor.destroy_event(std::exchange(list.mark, 0));
+    list.marked_at = 0;
+  }
+  lock.unlock();
   const Status status = call();
   const std::lock_guard alone(m_gate);
-  const Lock lock(m_mutex);
-  // One cached block tells whether its context still exists. Held blocks are checked at their free.
-  for (FreeList& list : m_lists) {
-    if (list.cached_bytes == 0) continue;
-    const FreeList::Batch& batch = list.closed.empty() ? list.open : list.closed.front();
-    const Block& any = list.by_age.empty() ? *batch.blocks[0] : *list.by_age.begin()->second;
-    if (vendor.attribute(Attribute::buffer_id, any.address) != any.buffer_id) forget_context(list);
+  lock.lock();
+  // A cached block tells whether its context still exists. Held blocks are checked at their free.
+  for (auto& [key, list] : m_lists) {
+    while (list.cached_bytes != 0 &&
+           vendor.attribute(Attribute::buffer_id, list.oldest().address) != list.oldest().buffer_id)
+      forget(list.oldest());
   }
-  m_lists.remove_if([](const FreeList& list) { return list.block_count == 0; });
   return status;
 }
 
-void Cache::begin_capture(Word stream) {
-  if (!enabled) return;
-  ++m_pauses;
+Status Cache::begin_capture(const Call& call, Word null_stream) {
+  if (!enabled) return call();
+  const Pause pause(m_pauses);
   const std::lock_guard alone(m_gate);
+  const Status status = call();
   const Lock lock(m_mutex);
-  m_captures.push_back(identify(stream));
+  if (status == success) m_captures.insert(stream_of(call, null_stream)), ++m_pauses;
+  return status;
 }
 
-void Cache::end_capture(Word stream) {
-  if (!enabled || m_pauses == 0) return;
+Status Cache::end_capture(const Call& call, Word null_stream) {
+  const auto stream = stream_of(call, null_stream);
+  // Asked first, because another thread may get the handle of a stream that the call destroys.
+  if (!enabled || (Lock(m_mutex), !m_captures.contains(stream))) return call();
+  const Status status = call();
+  int capturing = 0;  // most failures end the capture too
+  if (status != success) vendor.is_capturing(stream.first, &capturing);
   const Lock lock(m_mutex);
-  const auto found = std::ranges::find(m_captures, identify(stream));
-  if (found == m_captures.end()) return;
-  m_captures.erase(found);
-  --m_pauses;
+  if (capturing == 0 && m_captures.extract(stream)) --m_pauses;
+  return status;
 }
 
 }  // namespace tether::drop_in

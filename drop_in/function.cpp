@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
+// Finds the vendors' functions for us, and our replacements for the program. This code may run
+// before any constructor, as it does for AddressSanitizer.
+
 #include "function.hpp"
 
 #include <dlfcn.h>
@@ -11,21 +14,14 @@
 namespace tether::drop_in {
 namespace {
 
-thread_local const Function* t_running = nullptr;
+thread_local const char* t_running = "";
 
-/// Looks `name` up once, and leaves no error behind for the program's dlerror().
-void* look_up(std::atomic<void*>& known, void* handle, const char* name) noexcept {
-  if (known != nullptr || handle == nullptr) return known;
-  known = next_dlsym()(handle, name);
-  if (known == nullptr) dlerror();
-  return known;
-}
+// Not strncmp: a sanitizer that is still starting up has none yet.
+bool is_cuda(const char* name) { return name[0] == 'c' && name[1] == 'u'; }
+bool is_hip(const char* name) { return name[0] == 'h' && name[1] == 'i' && name[2] == 'p'; }
 
-}  // namespace
-
-void* Library::handle() noexcept {
-  if (found != nullptr) return found;
-  const char* name = file_name_start;
+/// A handle to the loaded library whose file name begins with `name`, or null.
+void* loaded_library(const char* name) {
   const auto complete_name = [](dl_phdr_info* object, std::size_t /*size*/, void* data) -> int {
     const char*& start = *static_cast<const char**>(data);
     const std::string_view path = object->dlpi_name;
@@ -33,24 +29,77 @@ void* Library::handle() noexcept {
     start = object->dlpi_name;
     return 1;
   };
-  if (dl_iterate_phdr(complete_name, static_cast<void*>(&name)) != 0)
-    found = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  if (dl_iterate_phdr(complete_name, static_cast<void*>(&name)) == 0) return nullptr;
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/// Leaves no error behind for the program's dlerror().
+void* look_up(void* handle, const char* name) {
+  void* const found = handle != nullptr ? next_dlsym()(handle, name) : nullptr;
+  if (found == nullptr) dlerror();
   return found;
 }
 
-void* Function::address() noexcept { return look_up(m_own, m_library.handle(), m_name); }
+const Replacement* replacement_named(const char* name) {
+  if (!is_cuda(name) && !is_hip(name)) return nullptr;
+  for (const Replacement& each : is_cuda(name) ? cuda_replacements : hip_replacements) {
+    if (std::string_view(name) == each.original.name) return &each;
+  }
+  return nullptr;
+}
 
-bool Function::is_running() const noexcept { return t_running == this; }
+void* find_replaced(void* handle, const char* name) {
+  const Replacement& replacement = *replacement_named(name);
+  void* const ours = reinterpret_cast<void*>(replacement.ours);
+  void* const vendors = replacement.original.address();
+  void* const found = next_dlsym()(handle, name);
+  if (vendors != nullptr) return found == vendors ? ours : found;
+  if (found != ours) return found;
+  // A program that probes for a vendor must not find ours. This look-up sets its dlerror().
+  next_dlsym()(RTLD_NEXT, name);
+  return nullptr;
+}
+
+}  // namespace
+
+void* Function::address() noexcept {
+  if (own == nullptr && name != nullptr)
+    own = look_up(loaded_library(is_cuda(name) ? "libcuda.so" : "libamdhip64"), name);
+  return own;
+}
+
+bool Function::is_running() const noexcept { return std::string_view(t_running) == name; }
 
 Status Function::call(const Arguments& arguments) noexcept {
+  if (name == nullptr) return not_found;
+  if (next == nullptr) next = look_up(RTLD_NEXT, name);
   // RTLD_NEXT misses a library that was loaded with RTLD_LOCAL, as runtimes and Python do.
-  if (look_up(m_next, RTLD_NEXT, m_name) == nullptr) m_next = address();
-  void* const target = is_running() ? address() : m_next.load();
+  if (next == nullptr) next = address();
+  void* const target = is_running() ? address() : next.load();
   if (target == nullptr) return not_found;
-  const Function* const outer = std::exchange(t_running, this);
+  const char* const outer = std::exchange(t_running, name);
   const int status = std::apply(reinterpret_cast<Signature*>(target), arguments);
   t_running = outer;
   return static_cast<Status>(status);
+}
+
+Dlsym* next_dlsym() noexcept {
+  static constinit std::atomic<Dlsym*> next{nullptr};
+  // The name moved to a new version in glibc 2.34, and its earlier version depends on the CPU.
+  for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
+    if (next != nullptr) break;
+    if (auto* const libc = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", version)))
+      next = reinterpret_cast<Dlsym*>(libc(RTLD_NEXT, "dlsym"));
+  }
+  return next;
+}
+
+/// Every CUDA runtime, static or shared, finds the driver's functions through dlsym. The C library
+/// reads the return address to resolve RTLD_NEXT, so the last call must be a jump. CMakeLists.txt
+/// sets the options that make it one.
+extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* name) noexcept {
+  const bool replaced = handle != RTLD_NEXT && replacement_named(name) != nullptr;
+  return (replaced ? &find_replaced : next_dlsym())(handle, name);
 }
 
 }  // namespace tether::drop_in

@@ -8,8 +8,20 @@
 namespace tether::drop_in {
 namespace {
 
-constinit Library library{"libamdhip64"};
-constexpr auto& cache = hip_cache;
+// clang-format off
+constinit Vendor g_hip{
+    .name = "HIP", .size_attribute_width = sizeof(std::uint32_t),
+    .free{"hipFree"}, .free_pinned{"hipHostFree"}, .memory_info{"hipMemGetInfo"},
+    .get_attribute{"hipPointerGetAttribute"}, .get_context{"hipGetDevice"},
+    .set_context{"hipSetDevice"}, .get_device{"hipGetDevice"}, .synchronize{"hipDeviceSynchronize"},
+    .is_capturing{"hipStreamIsCapturing"}, .exchange_capture_mode{"hipThreadExchangeStreamCaptureMode"},
+    .peek_at_error{"hipPeekAtLastError"}, .clear_error{"hipGetLastError"}};
+// clang-format on
+
+Cache& cache() {
+  static Cache& instance = *new Cache(g_hip);  // never destroyed: frees come during exit too
+  return instance;
+}
 
 /// A cache cannot serve this call exactly. But before ROCm 7, Kokkos takes all its Views from it by
 /// default, so the user must hear why nothing gets faster.
@@ -29,21 +41,21 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
 // clang-format off
 #define CALLS(X) \
   /* The cache */ \
-  X(hipMalloc, allocate<Kind::device>) X(hipMallocManaged, allocate_with_flags<Kind::managed>) \
-  X(hipHostMalloc, allocate_with_flags<Kind::pinned>) X(hipHostAlloc, allocate_with_flags<Kind::pinned>) \
-  X(hipMallocHost, allocate<Kind::pinned>) X(hipMemAllocHost, allocate<Kind::pinned>) \
-  X(hipFree, free_on_device) X(hipHostFree, free_pinned) X(hipFreeHost, free_pinned) \
-  X(hipFreeAsync, free_in_stream) X(hipMemGetInfo, memory_info) X(hipDeviceReset, destroy_context) \
+  X(hipMalloc, allocate, device, false) X(hipMallocManaged, allocate, managed, true) \
+  X(hipHostMalloc, allocate, pinned, true) X(hipHostAlloc, allocate, pinned, true) \
+  X(hipMallocHost, allocate, pinned, false) X(hipMemAllocHost, allocate, pinned, false) \
+  X(hipFree, &Cache::free, device | managed) X(hipHostFree, &Cache::free, pinned) X(hipFreeHost, &Cache::free, pinned) \
+  X(hipFreeAsync, &Cache::free, 0) X(hipMemGetInfo, &Cache::memory_info) X(hipDeviceReset, destroy_context) \
   /* Calls that measure or change a block */ \
-  X(hipMemGetAddressRange, (measure_block<1, 2>)) X(hipMemPtrGetInfo, (measure_block<1, 0>)) \
+  X(hipMemGetAddressRange, measure_block, 1, 2) X(hipMemPtrGetInfo, measure_block, 1, 0) \
   X(hipPointerGetAttribute, get_attribute) X(hipDrvPointerGetAttributes, get_attributes) \
-  X(hipPointerSetAttribute, change_block<2>) X(hipStreamAttachMemAsync, change_block<1>) \
-  X(hipMemAdvise, change_block<0>) X(hipMemAdvise_v2, change_block<0>) \
-  X(hipMemPrefetchAsync, change_block<0>) X(hipMemPrefetchAsync_v2, change_block<0>) \
+  X(hipPointerSetAttribute, change_block, 2) X(hipStreamAttachMemAsync, change_block, 1) \
+  X(hipMemAdvise, change_block, 0) X(hipMemAdvise_v2, change_block, 0) \
+  X(hipMemPrefetchAsync, change_block, 0) X(hipMemPrefetchAsync_v2, change_block, 0) \
   /* Graph captures */ \
-  X(hipStreamBeginCapture, begin_capture<false>) X(hipStreamBeginCapture_spt, begin_capture<true>) \
-  X(hipStreamBeginCaptureToGraph, begin_capture<false>) X(hipStreamDestroy, destroy_stream) \
-  X(hipStreamEndCapture, end_capture<false>) X(hipStreamEndCapture_spt, end_capture<true>) \
+  X(hipStreamBeginCapture, begin_capture, legacy) X(hipStreamBeginCapture_spt, begin_capture, per_thread) \
+  X(hipStreamBeginCaptureToGraph, begin_capture, legacy) X(hipStreamDestroy, end_capture, legacy) \
+  X(hipStreamEndCapture, end_capture, legacy) X(hipStreamEndCapture_spt, end_capture, per_thread) \
   /* Other allocators */ \
   X(hipMallocAsync, allocate_in_stream) X(hipMallocFromPoolAsync, with_room) X(hipMemCreate, with_room) \
   X(hipExtMallocWithFlags, with_room) X(hipMallocPitch, with_room) X(hipMemAllocPitch, with_room) \
@@ -54,55 +66,7 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
 // clang-format on
 
 CALLS(TETHER_REPLACE)
-
-std::span<const Replacement> hip_replacements() noexcept {
-  static constexpr Replacement all[]{CALLS(TETHER_LIST)};
-  return all;
-}
-
-namespace {
-
-constinit Vendor::Functions g_functions{hipFree_original,
-                                        hipHostFree_original,
-                                        hipMemGetInfo_original,
-                                        {library, "hipDeviceSynchronize"},
-                                        {library, "hipStreamIsCapturing"},
-                                        {library, "hipThreadExchangeStreamCaptureMode"}};
-
-class Hip final : public Vendor {
- public:
-  Hip() : Vendor("HIP", g_functions) {}
-
-  bool current(Context& context) override { return m_get_device(&context.device) == success; }
-  /// Returns one more than the device to go back to, or 0 if the device stays.
-  Word enter(const Context& context) override {
-    int now = 0;
-    m_get_device(&now);
-    return now != context.device && m_set_device(context.device) == success ? now + 1 : 0;
-  }
-  void leave(Word previous) override {
-    if (previous != 0) m_set_device(previous - 1);
-  }
-  Word attribute(Attribute which, Word address) override {
-    const bool had_error = m_peek_at_error() != success;
-    Word value = 0;
-    if (hipPointerGetAttribute_original(&value, which, address) == success) return value;
-    if (!had_error) clear_last_error();
-    return 0;
-  }
-  std::size_t size_attribute_width() const override { return sizeof(std::uint32_t); }
-  void clear_last_error() override { m_take_error(); }
-
- private:
-  Function m_get_device{library, "hipGetDevice"}, m_set_device{library, "hipSetDevice"},
-      m_peek_at_error{library, "hipPeekAtLastError"}, m_take_error{library, "hipGetLastError"};
-};
-
-}  // namespace
-
-Cache& hip_cache() {
-  static Cache& instance = *new Cache(*new Hip);  // never destroyed: frees come during exit too
-  return instance;
-}
+constexpr Replacement all[]{CALLS(TETHER_LIST)};
+constinit const std::span<const Replacement> hip_replacements = all;
 
 }  // namespace tether::drop_in

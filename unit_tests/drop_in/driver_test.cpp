@@ -75,6 +75,7 @@ class DropIn : public testing::Test {
   void TearDown() override {
     EXPECT_EQ(driver().spoilt_captures, 0);
     EXPECT_EQ(driver().uses_of_dead_events, 0);
+    EXPECT_LE(driver().live_events, 2) << "one mark for each list";
   }
   bool idle() const { return m_context->finished == m_context->submitted; }
 
@@ -116,6 +117,25 @@ TEST_F(DropIn, AFreeWaitsOrElseItsBlockDoes) {
   EXPECT_EQ(allocate(MiB) == data, g_frees_wait);
   m_context->finished = m_context->submitted;
   EXPECT_EQ(allocate(MiB) == data, !g_frees_wait);
+}
+
+TEST_F(DropIn, AFinishedBlockIsFoundBehindSmallerOnesThatAreBusy) {
+  const CUdeviceptr large = allocate(5 * MiB);
+  const CUdeviceptr small = allocate(4 * MiB);
+  release(large);
+  allocate(64);  // a miss, which marks the work so far
+  OK(launch());
+  release(small);
+  EXPECT_EQ(allocate(4 * MiB), g_frees_wait ? small : large);
+}
+
+TEST_F(DropIn, RunsAheadOfTheDeviceByAtMostHalfTheLimit) {
+  for (int step = 0; step < 100; ++step) {
+    const CUdeviceptr data = allocate(32 * MiB);
+    OK(launch());
+    release(data);
+    ASSERT_LE((m_context->submitted - m_context->finished) * 32 * MiB, capacity / 32 / 2);
+  }
 }
 
 TEST_F(DropIn, AnAllocationNeverWaits) {
@@ -249,7 +269,6 @@ TEST_F(DropIn, AnyAllocatorCanHaveAllThatIsReportedFree) {
     if (data != 0) release(std::exchange(data, 0));
   }
   EXPECT_EQ(CU(cuMemAlloc)(&data, SIZE_MAX), CUDA_ERROR_OUT_OF_MEMORY);
-  EXPECT_EQ(driver().live_events, 0);
 }
 
 TEST_F(DropIn, ItAndTethersPoolsReleaseMemoryForEachOther) {
@@ -290,7 +309,7 @@ TEST_F(DropIn, ForgetsTheBlocksOfAContextThatIsResetAndOnlyThose) {
     use_device(0);
     OK(launch());
     churn(MiB, 100);
-    allocate(MiB);
+    allocate(MiB);  // with --no-wait, this leaves a mark that the reset would destroy
     OK(find<decltype(cuDevicePrimaryCtxReset)>("cuDevicePrimaryCtxReset", version)(0));
     std::set<CUdeviceptr> fresh;
     for (int i = 0; i < 120; ++i) fresh.insert(allocate(MiB));
