@@ -121,10 +121,8 @@ int main(int argc, char** argv) try {
 
   Settings::report_unknown_names();
   if (Settings::from_environment().drop_in != DropInMode::off) {
-    const char* why = obstacle(find_program(*command));
-    if (why == nullptr) {
-      preload();
-    } else {
+    preload();  // even where it cannot reach the program, it may reach the program's children
+    if (const char* why = obstacle(find_program(*command))) {
       std::cerr << "tether-run: cannot reach the allocations of " << quote(*command) << ": " << why
                 << ". It will run without the cache.\n";
     }
