@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Times PyTorch and CuPy with their own caches off. It leaves out a library that is missing."""
+"""Times the library in the argument, torch or cupy, with its own cache off, if it is installed."""
 
 import json
 import os
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -59,6 +60,6 @@ def cupy_stencil() -> float:
 
 
 if __name__ == "__main__":
-    WORK = {"torch": pytorch_training_step, "cupy": cupy_stencil}
-    print(json.dumps({"benchmarks": [{"name": work.__name__, "real_time": work()}
-                                     for module, work in WORK.items() if find_spec(module)]}))
+    work = {"torch": pytorch_training_step, "cupy": cupy_stencil}[sys.argv[1]]
+    rows = [{"name": work.__name__, "real_time": work()}] if find_spec(sys.argv[1]) else []
+    print(json.dumps({"benchmarks": rows}))
