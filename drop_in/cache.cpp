@@ -52,15 +52,23 @@ FreeList* Cache::current_list(bool on_host) {
   int device = 0;
   if (vendor.get_context(&context) != success || vendor.get_device(&device) != success) return {};
   const Lock lock(m_mutex);
-  const auto [entry, is_new] =
-      m_lists.try_emplace({context, device, on_host}, context, device, on_host);
-  FreeList& list = entry->second;
-  if (std::size_t unused = 0, total = 0; is_new && vendor.memory_info(&unused, &total) == success) {
-    list.ceiling =
-        std::min(settings().max_cached.bytes(total), on_host ? most_cached_on_host : total);
-    list.limit = on_host ? list.ceiling : std::min(list.ceiling, unused / share_of_unused);
-  }
+  const std::tuple key{context, device, on_host};
+  if (const auto found = m_lists.find(key); found != m_lists.end()) return &found->second;
+  vendor.note_context(context);
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  if (vendor.memory_info(&unused, &total) != success) return nullptr;
+  FreeList& list = m_lists[key] = {context, device, on_host};
+  list.ceiling =
+      std::min(settings().max_cached.bytes(total), on_host ? most_cached_on_host : total);
+  list.limit = on_host ? list.ceiling : std::min(list.ceiling, unused / share_of_unused);
   return &list;
+}
+
+/// False if the block was freed, or its context destroyed, by a call that did not pass through us.
+bool Cache::exists(const Block& block) {
+  return block.buffer_id != 0 &&
+         vendor.attribute(Attribute::buffer_id, block.address) == block.buffer_id;
 }
 
 Status Cache::allocate(const Call& call, Kind kind, bool has_flags) {
@@ -70,7 +78,9 @@ Status Cache::allocate(const Call& call, Kind kind, bool has_flags) {
   if (const Access access = try_access()) {
     wanted.list = current_list(kind != device);
     if (wanted.list != nullptr && wanted.asked <= wanted.list->ceiling) {
-      if (reuse(*wanted.list, wanted)) return *call.pointer<Word>(0) = wanted.address, success;
+      while (reuse(*wanted.list, wanted)) {
+        if (exists(wanted)) return *call.pointer<Word>(0) = wanted.address, success;
+      }
       if (const Status status = allocate_new(call, wanted); status != out_of_memory) return status;
       vendor.clear_error();
     }
@@ -79,7 +89,7 @@ Status Cache::allocate(const Call& call, Kind kind, bool has_flags) {
   return with_room(call);
 }
 
-/// Sets the address of `wanted` from a cached block, or else the size to allocate.
+/// Makes `wanted` a copy of a cached block, or else sets the size to allocate.
 bool Cache::reuse(FreeList& list, Block& wanted) {
   const Lock lock(m_mutex);
   // A managed block gets no padding, because attaching it to a stream takes its exact length.
@@ -96,7 +106,7 @@ bool Cache::reuse(FreeList& list, Block& wanted) {
   block->asked = wanted.asked;
   list.padding += block->size - block->asked;
   ++statistics.of_size(block->size).hits;
-  wanted.address = block->address;
+  wanted = *block;
   return true;
 }
 
@@ -108,7 +118,7 @@ void Cache::check_progress(FreeList& list) {
       list.finished_at = list.marked_at;
     return list.marked_at <= list.finished_at;
   };
-  if (!mark_is_done() || list.finished_at == list.clock) return;
+  if (!mark_is_done() || !list.has_unfinished_work()) return;
   if (list.mark == 0) vendor.create_event(&list.mark, /* without timing */ 2);
   if (vendor.record_mark(list.context, list.mark) == success) list.marked_at = list.clock;
   mark_is_done();  // it is, if the device was idle
@@ -127,8 +137,8 @@ Status Cache::allocate_new(Call call, Block wanted) {
   if (m_blocks.contains(wanted.address)) forget(m_blocks[wanted.address]);
   m_blocks[wanted.address] = wanted;
   wanted.list->padding += wanted.size - wanted.asked;
-  // The first allocation also sets up the vendor's allocator.
-  if (statistics.allocations == 1) return success;
+  // A context's first allocation also sets up the vendor's allocator.
+  if (std::exchange(wanted.list->is_new, false)) return success;
   ++statistics.of_size(wanted.size).misses;
   statistics.of_size(wanted.size).seconds_in_misses += took.count();
   return success;
@@ -141,8 +151,11 @@ Status Cache::free(const Call& call, unsigned kinds) {
   if (const auto found = m_blocks.find(call.arguments[0]); found != m_blocks.end()) {
     Block& block = found->second;
     // A second free must fail as the vendor's does, so the vendor gets an address that is invalid.
-    if (block.freed_at != 0) return lock.unlock(), call.function(1, call.arguments[1]);
-    if (access && block.reusable && (block.kind & kinds) != 0 && keep(block, lock)) return success;
+    constexpr Word invalid = 1;
+    const bool cached = block.freed_at != 0;
+    if (cached && exists(block)) return lock.unlock(), call.function(invalid, call.arguments[1]);
+    if (!cached && access && block.reusable && (block.kind & kinds) != 0 && keep(block, lock))
+      return success;
     forget(block);
   }
   lock.unlock();
@@ -157,16 +170,13 @@ bool Cache::keep(Block& block, Lock& lock) {
   const bool waits = settings().frees_wait || now - list.finished_at > list.limit / 2 ||
                      (!m_has_marks && ++list.free_count % frees_per_wait == 0);
   lock.unlock();
-  const auto has = [&](Attribute which, Word value) {
-    return value != 0 && vendor.attribute(which, block.address) == value;
-  };
   // Waiting for one context must be enough. But every context can use pinned and managed memory,
   // and a green context allocates in its primary one.
-  const bool ours =
-      has(Attribute::buffer_id, block.buffer_id) &&
-      (!vendor.has_several_contexts || (!list.on_host && has(Attribute::context, list.context)));
-  const bool safe =
-      ours && (!waits || vendor.in_context(list.context, vendor.synchronize) == success);
+  const bool one_context =
+      !vendor.has_several_contexts ||
+      (!list.on_host && vendor.attribute(Attribute::context, block.address) == list.context);
+  const bool safe = one_context && exists(block) &&
+                    (!waits || vendor.in_context(list.context, vendor.synchronize) == success);
   lock.lock();
   if (!safe) return false;
   if (waits) list.finished_at = std::max(list.finished_at, now);
@@ -206,7 +216,7 @@ void Cache::shrink(FreeList& list, std::size_t bytes, Lock& lock) {
     forget(list.oldest());
     lock.unlock();
     Function& free = block.kind == pinned ? vendor.free_pinned : vendor.free;
-    vendor.in_context(list.context, [&] { return free(block.address); });
+    if (exists(block)) vendor.in_context(list.context, [&] { return free(block.address); });
     lock.lock();
   }
 }
@@ -222,11 +232,9 @@ void Cache::forget(Block& block) {
 std::size_t Cache::exclude(Word address) {
   if (!enabled) return 0;
   const Word start = vendor.attribute(Attribute::range_start, address);
-  const Word id = start != 0 ? vendor.attribute(Attribute::buffer_id, start) : 0;
   const Lock lock(m_mutex);
   const auto found = m_blocks.find(start);
-  if (found == m_blocks.end() || found->second.buffer_id != id || found->second.freed_at != 0)
-    return 0;
+  if (found == m_blocks.end() || found->second.freed_at != 0 || !exists(found->second)) return 0;
   found->second.reusable = false;
   return found->second.asked;
 }
@@ -264,7 +272,9 @@ Status Cache::with_room(const Call& call) {
   if (status = call(); status == out_of_memory) {
     // Tether's pools wait for the device, so no capture may be under way or begin.
     const Access no_new_capture(m_gate);
-    const bool capturing = (Lock(m_mutex), !m_captures.empty());
+    Lock lock(m_mutex);
+    const bool capturing = !m_captures.empty();
+    lock.unlock();
     if (!capturing && release_pools()) status = (vendor.clear_error(), call());
   }
   making_room = false;
@@ -274,43 +284,49 @@ Status Cache::with_room(const Call& call) {
 Status Cache::destroy_context(const Call& call) {
   if (!enabled) return call();
   const Pause pause(m_pauses);
-  m_gate.lock(), m_gate.unlock();
+  m_gate.lock(), m_gate.unlock();  // waits for the threads that are inside
   Lock lock(m_mutex);
+  // We cannot tell which context will go, and must not touch its event afterwards.
   for (auto& [key, list] : m_lists) {
     if (list.mark != 0) vendor.destroy_event(std::exchange(list.mark, 0));
     list.marked_at = 0;
   }
   lock.unlock();
   const Status status = call();
-  const std::lock_guard alone(m_gate);
   lock.lock();
-  // A cached block tells whether its context still exists. Held blocks are checked at their free.
   for (auto& [key, list] : m_lists) {
-    while (list.cached_bytes != 0 &&
-           vendor.attribute(Attribute::buffer_id, list.oldest().address) != list.oldest().buffer_id)
-      forget(list.oldest());
+    while (list.cached_bytes != 0 && !exists(list.oldest())) forget(list.oldest());
   }
   return status;
 }
 
 Status Cache::begin_capture(const Call& call, Word null_stream) {
   if (!enabled) return call();
-  const Pause pause(m_pauses);
-  const std::lock_guard alone(m_gate);
+  const auto stream = stream_of(call, null_stream);
+  ++m_pauses;
+  {
+    const std::lock_guard alone(m_gate);
+    const Lock lock(m_mutex);
+    m_captures.insert(stream);
+  }
   const Status status = call();
   const Lock lock(m_mutex);
-  if (status == success) m_captures.insert(stream_of(call, null_stream)), ++m_pauses;
+  if (status != success && m_captures.extract(stream)) --m_pauses;
   return status;
 }
 
 Status Cache::end_capture(const Call& call, Word null_stream) {
   const auto stream = stream_of(call, null_stream);
+  if (!enabled) return call();
   // Asked first, because another thread may get the handle of a stream that the call destroys.
-  if (!enabled || (Lock(m_mutex), !m_captures.contains(stream))) return call();
+  Lock lock(m_mutex);
+  const bool was_capturing = m_captures.contains(stream);
+  lock.unlock();
   const Status status = call();
+  if (!was_capturing) return status;
   int capturing = 0;  // most failures end the capture too
   if (status != success) vendor.is_capturing(stream.first, &capturing);
-  const Lock lock(m_mutex);
+  lock.lock();
   if (capturing == 0 && m_captures.extract(stream)) --m_pauses;
   return status;
 }

@@ -19,7 +19,7 @@ constexpr Word legacy = 0, per_thread = 2;
 /// vendor would, it passes on. Any thread may call it.
 class Cache {
  public:
-  explicit Cache(Vendor& of) : vendor(of), enabled(may_serve(*this)) {}
+  explicit Cache(Vendor& of) : vendor(of), enabled(may_serve(*this)) { vendor.resolve(); }
 
   /// The arguments of `call` are the result, the size, and perhaps flags.
   Status allocate(const Call& call, Kind kind, bool has_flags);
@@ -36,8 +36,8 @@ class Cache {
   Status begin_capture(const Call& call, Word null_stream);
   Status end_capture(const Call& call, Word null_stream);
 
-  /// The program has changed or measured the block around `address`, which so is no longer as good
-  /// as new: its free will go to the vendor. Returns the size that was asked, or 0 if not ours.
+  /// The program has changed or measured the block around `address`, so it is no longer as good
+  /// as new, and its free will go to the vendor. Returns the size that was asked, or 0 if not ours.
   std::size_t exclude(Word address);
   /// Returns every cached block to the vendor.
   void release();
@@ -52,6 +52,7 @@ class Cache {
 
   Access try_access();
   FreeList* current_list(bool on_host);
+  bool exists(const Block& block);
   bool reuse(FreeList& list, Block& wanted);
   void check_progress(FreeList& list);
   Status allocate_new(Call call, Block wanted);
@@ -69,7 +70,8 @@ class Cache {
   std::unordered_map<Word, Block> m_blocks;
   std::map<std::tuple<Word, int, bool>, FreeList> m_lists;  // by context, device and on_host
   std::multiset<std::pair<Word, pthread_t>> m_captures;
-  /// Advances a little at each free, and a lot when the vendor's free memory has changed.
+  /// Counts frees towards the next check of the limit. A call to the vendor's allocator makes it
+  /// due.
   std::atomic<std::uint64_t> m_changes{0};
   const bool m_has_marks = vendor.record_mark.address() != nullptr;
 };

@@ -8,7 +8,7 @@ namespace {
 
 // clang-format off
 constinit Vendor g_cuda{
-    .name = "CUDA", .size_attribute_width = sizeof(std::size_t),
+    .name = "CUDA", .contexts_share_memory = true, .size_attribute_width = sizeof(std::size_t),
     .free{"cuMemFree_v2"}, .free_pinned{"cuMemFreeHost"}, .memory_info{"cuMemGetInfo_v2"},
     .get_attribute{"cuPointerGetAttribute"}, .get_context{"cuCtxGetCurrent"},
     .set_context{"cuCtxSetCurrent"}, .get_device{"cuCtxGetDevice"}, .synchronize{"cuCtxSynchronize"},
@@ -24,10 +24,8 @@ Cache& cache() {
 
 Status create_context(Cache& cache, const Call& call) {
   const Status status = cache.with_room(call);
-  if (status != success) return status;
-  static const Word first = *call.pointer<Word>(0);
-  if (*call.pointer<Word>(0) != first) g_cuda.has_several_contexts = true;
-  return success;
+  if (status == success) g_cuda.note_context(*call.pointer<Word>(0));
+  return status;
 }
 
 Status change_blocks(Cache& cache, const Call& call) {
@@ -49,6 +47,7 @@ Status get_proc_address(Cache& /*cache*/, const Call& call) {
 
 }  // namespace
 
+// After the name and the handler come the handler's further arguments.
 // clang-format off
 #define WITH_PTSZ(X, name, ...) X(name, __VA_ARGS__) X(name##_ptsz, __VA_ARGS__)
 #define CALLS(X) \
@@ -70,7 +69,7 @@ Status get_proc_address(Cache& /*cache*/, const Call& call) {
   X(cuStreamEndCapture, end_capture, legacy) X(cuStreamEndCapture_ptsz, end_capture, per_thread) \
   X(cuStreamDestroy, end_capture, legacy) X(cuStreamDestroy_v2, end_capture, legacy) \
   /* Contexts */ \
-  X(cuDevicePrimaryCtxRetain, create_context) X(cuGreenCtxCreate, create_context) \
+  X(cuDevicePrimaryCtxRetain, create_context) X(cuGreenCtxCreate, create_context) X(cuGreenCtxDestroy, destroy_context) \
   X(cuCtxCreate_v2, create_context) X(cuCtxCreate_v3, create_context) X(cuCtxCreate_v4, create_context) \
   X(cuDevicePrimaryCtxReset, destroy_context) X(cuDevicePrimaryCtxReset_v2, destroy_context) \
   X(cuDevicePrimaryCtxRelease, destroy_context) X(cuDevicePrimaryCtxRelease_v2, destroy_context) \

@@ -44,6 +44,7 @@ struct FreeList {
     returnable_bytes -= block.least_bytes();
   }
   /// The smallest block for `wanted` whose work has finished, and of those the one freed last.
+  /// Each round skips the busy blocks of one size.
   Block* find(const Block& wanted, std::size_t largest) const {
     for (std::size_t size = wanted.asked;;) {
       const auto fit = by_size.lower_bound({wanted.recipe, size, ~finished_at});
@@ -53,10 +54,11 @@ struct FreeList {
     }
   }
   Block& oldest() const { return *by_age.begin()->second; }
+  bool has_unfinished_work() const { return by_age.upper_bound(finished_at) != by_age.end(); }
 
   Word context = 0;
   int device = 0;
-  bool on_host = false;
+  bool on_host = false, is_new = true;
   /// The most that may be cached, and what is left of that while the card is nearly full.
   std::size_t ceiling = 0, limit = 0;
   std::uint64_t next_limit_check = 0;
@@ -68,8 +70,9 @@ struct FreeList {
   std::uint64_t clock = 0, finished_at = 0, marked_at = 0, free_count = 0;
   Word mark = 0;
 
-  std::map<std::tuple<decltype(Block::recipe), std::size_t, std::uint64_t>, Block*> by_size;
-  std::map<std::uint64_t, Block*> by_age;
+  /// By recipe, size and the complement of `freed_at`, which puts the latest first.
+  std::map<std::tuple<decltype(Block::recipe), std::size_t, std::uint64_t>, Block*> by_size{};
+  std::map<std::uint64_t, Block*> by_age{};
 };
 
 }  // namespace tether::drop_in

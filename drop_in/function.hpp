@@ -24,7 +24,9 @@ enum Status : int { success = 0, out_of_memory = 2, not_found = 500 };
 struct Function {
   /// The vendor's own definition, or null. Only the program loads the vendor's library.
   void* address() noexcept;
-  /// Calls the next definition, so that another tool which replaces the function still sees it.
+  /// Looks up the next definition, so that another tool which replaces the function still sees it.
+  void resolve() noexcept;
+  /// Returns `not_found` if there is no definition.
   Status call(const Arguments& arguments) noexcept;
   Status operator()(auto... arguments) noexcept { return call({(Word)arguments...}); }
   /// Whether this thread is inside call(), and so has come back to us through another tool.

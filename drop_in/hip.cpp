@@ -10,7 +10,7 @@ namespace {
 
 // clang-format off
 constinit Vendor g_hip{
-    .name = "HIP", .size_attribute_width = sizeof(std::uint32_t),
+    .name = "HIP", .contexts_share_memory = false, .size_attribute_width = sizeof(std::uint32_t),
     .free{"hipFree"}, .free_pinned{"hipHostFree"}, .memory_info{"hipMemGetInfo"},
     .get_attribute{"hipPointerGetAttribute"}, .get_context{"hipGetDevice"},
     .set_context{"hipSetDevice"}, .get_device{"hipGetDevice"}, .synchronize{"hipDeviceSynchronize"},

@@ -3,6 +3,7 @@
 // through.
 
 #include <link.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -59,10 +60,11 @@ const char* obstacle(const fs::path& program) {
   ElfW(Ehdr) header{};
   file.read(reinterpret_cast<char*>(&header), sizeof header);
   if (!file || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return nullptr;
-  if ((fs::status(program).permissions() & (fs::perms::set_uid | fs::perms::set_gid)) !=
-      fs::perms::none) {
+  struct stat about{};
+  stat(program.c_str(), &about);
+  if (((about.st_mode & S_ISUID) != 0 && about.st_uid != getuid()) ||
+      ((about.st_mode & S_ISGID) != 0 && about.st_gid != getgid()))
     return "it is set-user-ID or set-group-ID";
-  }
   file.seekg(static_cast<std::streamoff>(header.e_phoff));
   ElfW(Phdr) part{};
   for (int i = 0; i < header.e_phnum && file.read(reinterpret_cast<char*>(&part), sizeof part);

@@ -13,22 +13,36 @@ enum class Attribute : unsigned { context = 1, buffer_id = 7, range_start = 11, 
 struct Vendor {
   /// Zero if `address` is in no allocation.
   Word attribute(Attribute which, Word address) {
-    const bool had_error = peek_at_error() != success;
+    const bool had_error = peek_at_error.name != nullptr && peek_at_error() != success;
     Word value = 0;
     if (get_attribute(&value, which, address) == success) return value;
     if (!had_error) clear_error();
     return 0;
   }
-  auto in_context(Word context, auto&& action) {
+  Status in_context(Word context, auto&& action) {
     Word before = 0;
     get_context(&before);
-    if (before != context) set_context(context);
-    const auto result = action();
+    if (before != context && set_context(context) != success) return not_found;
+    const Status result = action();
     if (before != context) set_context(before);
     return result;
   }
+  void note_context(Word context) {
+    Word first = 0;
+    if (contexts_share_memory && !first_context.compare_exchange_strong(first, context) &&
+        first != context)
+      has_several_contexts = true;
+  }
+  /// For the functions that the cache calls under its lock. A later look-up would wait for the
+  /// loader, which may be running a constructor that allocates.
+  void resolve() {
+    for (Function* each : {&memory_info, &get_attribute, &exchange_capture_mode, &peek_at_error,
+                           &clear_error, &create_event, &destroy_event, &query_event, &record_mark})
+      each->resolve();
+  }
 
   const char* name;
+  bool contexts_share_memory;        ///< Whether a free may wait for other contexts too.
   std::size_t size_attribute_width;  ///< The bytes that it writes for Attribute::range_size.
   Function free, free_pinned, memory_info, get_attribute, get_context, set_context, get_device;
   Function synchronize, is_capturing, exchange_capture_mode;
@@ -36,6 +50,7 @@ struct Vendor {
   Function peek_at_error{}, clear_error{};
   /// Only CUDA, from 12.5, has *marks*: events that stand for all work so far in a context.
   Function create_event{}, destroy_event{}, query_event{}, record_mark{};
+  std::atomic<Word> first_context{0};
   std::atomic<bool> has_several_contexts{false};
 };
 

@@ -323,6 +323,34 @@ TEST_F(DropIn, ForgetsTheBlocksOfAContextThatIsResetAndOnlyThose) {
   EXPECT_EQ(driver().allocation_count, before);
 }
 
+TEST_F(DropIn, AResetBehindItsBackLeavesNoDeadBlockInUse) {
+  churn(MiB, 3);
+  churn(4 * MiB, 1);
+  OK(reinterpret_cast<CUresult (*)(CUdevice)>(next_after_tool("cuDevicePrimaryCtxReset"))(0));
+  std::array<CUdeviceptr, 2> others{};  // at the addresses of two dead blocks
+  for (CUdeviceptr& data : others) OK(CU(cuMemAllocAsync)(&data, MiB, nullptr));
+  release(others[0]);
+  EXPECT_EQ(launch(capacity), CUDA_ERROR_OUT_OF_MEMORY);  // which empties the cache
+  EXPECT_EQ(driver().bytes_used(0), MiB);
+
+  churn(MiB, 3);
+  OK(reinterpret_cast<CUresult (*)(CUdevice)>(next_after_tool("cuDevicePrimaryCtxReset"))(0));
+  if (!g_frees_wait) return;  // its mark has died too
+  EXPECT_TRUE(driver().allocations.contains(allocate(MiB)));
+}
+
+TEST_F(DropIn, NoticesAContextThatWasMadeBehindItsBack) {
+  void* pinned = nullptr;
+  OK(CU(cuMemHostAlloc)(&pinned, MiB, 0));
+  CUcontext other = nullptr;
+  OK(reinterpret_cast<decltype(&cuDevicePrimaryCtxRetain)>(
+      next_after_tool("cuDevicePrimaryCtxRetain"))(&other, 1));
+  OK(cuCtxSetCurrent(other));
+  allocate(MiB);
+  OK(CU(cuMemFreeHost)(pinned));
+  EXPECT_EQ(driver().bytes_used(0, true), 0U);
+}
+
 TEST_F(DropIn, AFreeConcernsOnlyTheContextOfItsBlock) {
   const CUdeviceptr data = allocate(MiB);
   OK(launch());
