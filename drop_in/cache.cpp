@@ -15,8 +15,8 @@ constexpr std::size_t share_of_unused = 8;
 constexpr std::size_t share_for_padding = 8;
 /// Other processes allocate unseen, so the card's free memory is read again after so many frees.
 constexpr std::uint64_t frees_between_checks = 1024;
-/// Where the vendor has no marks, one free in so many waits on behalf of the others.
-constexpr std::size_t frees_per_wait = 64;
+/// Of the frees that do not wait, one in so many records a mark, or waits if the vendor has none.
+constexpr std::size_t frees_per_mark = 64;
 
 /// Sizes an eighth of a doubling apart, so that requests which differ a little share blocks.
 std::size_t size_class(std::size_t bytes) {
@@ -119,7 +119,10 @@ void Cache::check_progress(FreeList& list) {
     return list.marked_at <= list.finished_at;
   };
   if (!mark_is_done() || !list.has_unfinished_work()) return;
-  if (list.mark == 0) vendor.create_event(&list.mark, /* without timing */ 2);
+  constexpr unsigned without_timing = 2;
+  if (list.mark == 0)
+    vendor.in_context(list.context,
+                      [&] { return vendor.create_event(&list.mark, without_timing); });
   if (vendor.record_mark(list.context, list.mark) == success) list.marked_at = list.clock;
   mark_is_done();  // it is, if the device was idle
 }
@@ -167,8 +170,9 @@ Status Cache::free(const Call& call, unsigned kinds) {
 bool Cache::keep(Block& block, Lock& lock) {
   FreeList& list = *block.list;
   const std::uint64_t now = list.clock += block.most_bytes();
+  const bool mark_is_due = ++list.free_count % frees_per_mark == 0;
   const bool waits = settings().frees_wait || now - list.finished_at > list.limit / 2 ||
-                     (!m_has_marks && ++list.free_count % frees_per_wait == 0);
+                     (mark_is_due && !m_has_marks);
   lock.unlock();
   // Waiting for one context must be enough. But every context can use pinned and managed memory,
   // and a green context allocates in its primary one.
@@ -188,6 +192,7 @@ bool Cache::keep(Block& block, Lock& lock) {
     block.freed_at = now;
     list.add(block);
   }
+  if (mark_is_due) check_progress(list);
   shrink(list, room, lock);
   statistics.peak_cached = std::max(statistics.peak_cached, list.cached_bytes);
   return fits;

@@ -36,8 +36,9 @@ struct Vendor {
   /// For the functions that the cache calls under its lock. A later look-up would wait for the
   /// loader, which may be running a constructor that allocates.
   void resolve() {
-    for (Function* each : {&memory_info, &get_attribute, &exchange_capture_mode, &peek_at_error,
-                           &clear_error, &create_event, &destroy_event, &query_event, &record_mark})
+    for (Function* each :
+         {&memory_info, &get_attribute, &get_context, &set_context, &exchange_capture_mode,
+          &peek_at_error, &clear_error, &create_event, &destroy_event, &query_event, &record_mark})
       each->resolve();
   }
 

@@ -138,6 +138,16 @@ TEST_F(DropIn, RunsAheadOfTheDeviceByAtMostHalfTheLimit) {
   }
 }
 
+TEST_F(DropIn, KeepsUpWithFinishedWorkFromAnotherContext) {
+  std::vector<CUdeviceptr> all(64);
+  for (CUdeviceptr& data : all) data = allocate(MiB);
+  use_device(1);
+  for (const CUdeviceptr data : all) release(data);
+  use_device(0);
+  OK(launch());
+  EXPECT_EQ(allocate(MiB), all.back()) << "it was freed before the kernel began";
+}
+
 TEST_F(DropIn, AnAllocationNeverWaits) {
   churn(200 * MiB, 8);
   OK(launch());
