@@ -17,13 +17,17 @@ target_link_options(tether_cache PRIVATE -static-libstdc++ -static-libgcc -fno-s
 set_source_files_properties(function.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-foptimize-sibling-calls;-fno-stack-protector")
 
-# Link options come ahead of all libraries, so the loader finds the drop-in before the GPU's library.
 add_library(tether_drop_in INTERFACE)
 add_library(Tether::drop_in ALIAS tether_drop_in)
 set_target_properties(tether_drop_in PROPERTIES EXPORT_NAME drop_in)
 target_link_libraries(tether_drop_in INTERFACE tether tether_cache)
-target_link_options(tether_drop_in INTERFACE "$<HOST_LINK:LINKER:--push-state;LINKER:--no-as-needed;\
-LINKER:$<TARGET_FILE:$<TARGET_NAME:tether_cache>>;LINKER:--pop-state>")
+# The loader must find the drop-in before the GPU's library, and link options come ahead of all
+# libraries. But nvcc_wrapper moves -Wl options and paths that end in .so, so these avoid both.
+foreach(option --push-state --no-as-needed "--library-path=$<TARGET_FILE_DIR:$<TARGET_NAME:tether_cache>>"
+               "--library=$<TARGET_FILE_BASE_NAME:$<TARGET_NAME:tether_cache>>" --pop-state)
+  target_link_options(tether_drop_in INTERFACE
+                      "$<HOST_LINK:$<IF:$<LINK_LANG_AND_ID:CXX,GNU,Clang>,--for-linker=,LINKER:>${option}>")
+endforeach()
 
 add_executable(tether-run launcher.cpp ../core/src/base/error.cpp ../core/src/base/settings.cpp)
 add_executable(Tether::tether-run ALIAS tether-run)

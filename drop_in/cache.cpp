@@ -231,7 +231,7 @@ void Cache::forget(Block& block) {
     block.list->remove(block);
   else
     block.list->padding -= block.size - block.asked;
-  m_blocks.erase(Word{block.address});  // a copy, since the key must outlive its entry
+  m_blocks.erase(m_blocks.find(block.address));
 }
 
 std::size_t Cache::exclude(Word address) {

@@ -24,7 +24,11 @@ if(Tether_ENABLE_CUDA)
     target_link_libraries(driver_${way} PRIVATE driver_test)
   endforeach()
   target_link_options(driver_linked PRIVATE $<TARGET_PROPERTY:tether_drop_in,INTERFACE_LINK_OPTIONS>)
-  target_link_libraries(driver_linked PRIVATE tether_cache)
+  # By their paths, which CMake leaves in this order: only the options put the drop-in first.
+  target_link_libraries(driver_linked PRIVATE $<TARGET_FILE:later_tool> $<TARGET_FILE:stand_in_driver> tether_cache)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "^(GNU|Clang)$")
+    set_target_properties(driver_linked PROPERTIES CXX_LINKER_LAUNCHER "${CMAKE_CURRENT_SOURCE_DIR}/link_like_nvcc")
+  endif()
 
   file(STRINGS driver_test.cpp cases REGEX "^TEST_F")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS driver_test.cpp)
