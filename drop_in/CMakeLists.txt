@@ -6,7 +6,7 @@ add_library(tether_cache SHARED cache.cpp cuda.cpp function.cpp hip.cpp process.
 target_include_directories(tether_cache PRIVATE ../core/src)
 target_compile_features(tether_cache PRIVATE cxx_std_20)
 set_target_properties(tether_cache PROPERTIES OUTPUT_NAME tether_drop_in EXPORT_NAME drop_in_library
-                                              CXX_VISIBILITY_PRESET hidden)
+                                              CXX_VISIBILITY_PRESET hidden DEBUG_POSTFIX "")
 target_link_libraries(tether_cache PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # It enters every process of a job, and must bring in no library that the program might have its own
 # version of. So it has a private copy of the few parts of the C++ library that it uses.
@@ -24,7 +24,7 @@ target_link_libraries(tether_drop_in INTERFACE tether tether_cache)
 # The loader must find the drop-in before the GPU's library, and link options come ahead of all
 # libraries. But nvcc_wrapper moves -Wl options and paths that end in .so, so these avoid both.
 foreach(option --push-state --no-as-needed "--library-path=$<TARGET_FILE_DIR:$<TARGET_NAME:tether_cache>>"
-               "--library=$<TARGET_FILE_BASE_NAME:$<TARGET_NAME:tether_cache>>" --pop-state)
+               --library=tether_drop_in --pop-state)
   target_link_options(tether_drop_in INTERFACE
                       "$<HOST_LINK:$<IF:$<LINK_LANG_AND_ID:CXX,GNU,Clang>,--for-linker=,LINKER:>${option}>")
 endforeach()
