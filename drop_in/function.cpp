@@ -71,16 +71,18 @@ void* Function::address() noexcept {
 bool Function::is_running() const noexcept { return std::string_view(t_running) == name; }
 
 void Function::resolve() noexcept {
-  if (address() == nullptr) return;
+  if (name == nullptr) return;
+  void* const vendors = address();
   void* const found = look_up(RTLD_NEXT, name);
   // RTLD_NEXT misses a library that was loaded with RTLD_LOCAL, as runtimes and Python do.
-  next = found != nullptr ? found : address();
+  next = found != nullptr ? found : vendors;
 }
 
 Status Function::call(const Arguments& arguments) noexcept {
   if (next == nullptr) resolve();
   if (next == nullptr) return not_found;
   void* const target = is_running() ? address() : next.load();
+  if (target == nullptr) return not_found;
   const char* const outer = std::exchange(t_running, name);
   const int status = std::apply(reinterpret_cast<Signature*>(target), arguments);
   t_running = outer;
