@@ -38,6 +38,8 @@ F* find(const char* name, int version = 13000, cuuint64_t flags = 0) {
   return reinterpret_cast<F*>(found);
 }
 #define CU(name) find<decltype(name)>(#name)
+/// The driver's own function, whose calls the drop-in does not see.
+#define UNSEEN(name, symbol) reinterpret_cast<decltype(&name)>(next_after_tool(symbol))
 #define OK(call) EXPECT_EQ(call, CUDA_SUCCESS)
 
 CUcontext use_device(int device) {
@@ -172,7 +174,7 @@ TEST_F(DropIn, BadFreesAndFaultsGetTheDriversErrors) {
 
 TEST_F(DropIn, AFreeBehindItsBackNeverLeadsToTwoBlocksAtOneAddress) {
   const CUdeviceptr data = allocate(8 * MiB);
-  OK(reinterpret_cast<decltype(&cuMemFree)>(next_after_tool("cuMemFree_v2"))(data));
+  OK(UNSEEN(cuMemFree, "cuMemFree_v2")(data));
   CUdeviceptr small = 0;
   OK(CU(cuMemAllocAsync)(&small, 512, nullptr));
   ASSERT_EQ(small, data);
@@ -279,6 +281,7 @@ TEST_F(DropIn, AnyAllocatorCanHaveAllThatIsReportedFree) {
     if (data != 0) release(std::exchange(data, 0));
   }
   EXPECT_EQ(CU(cuMemAlloc)(&data, SIZE_MAX), CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQ(driver().live_events, 0);
 }
 
 TEST_F(DropIn, ItAndTethersPoolsReleaseMemoryForEachOther) {
@@ -336,7 +339,7 @@ TEST_F(DropIn, ForgetsTheBlocksOfAContextThatIsResetAndOnlyThose) {
 TEST_F(DropIn, AResetBehindItsBackLeavesNoDeadBlockInUse) {
   churn(MiB, 3);
   churn(4 * MiB, 1);
-  OK(reinterpret_cast<CUresult (*)(CUdevice)>(next_after_tool("cuDevicePrimaryCtxReset"))(0));
+  OK(UNSEEN(cuDevicePrimaryCtxReset, "cuDevicePrimaryCtxReset")(0));
   std::array<CUdeviceptr, 2> others{};  // at the addresses of two dead blocks
   for (CUdeviceptr& data : others) OK(CU(cuMemAllocAsync)(&data, MiB, nullptr));
   release(others[0]);
@@ -344,7 +347,7 @@ TEST_F(DropIn, AResetBehindItsBackLeavesNoDeadBlockInUse) {
   EXPECT_EQ(driver().bytes_used(0), MiB);
 
   churn(MiB, 3);
-  OK(reinterpret_cast<CUresult (*)(CUdevice)>(next_after_tool("cuDevicePrimaryCtxReset"))(0));
+  OK(UNSEEN(cuDevicePrimaryCtxReset, "cuDevicePrimaryCtxReset")(0));
   if (!g_frees_wait) return;  // its mark has died too
   EXPECT_TRUE(driver().allocations.contains(allocate(MiB)));
 }
@@ -353,8 +356,7 @@ TEST_F(DropIn, NoticesAContextThatWasMadeBehindItsBack) {
   void* pinned = nullptr;
   OK(CU(cuMemHostAlloc)(&pinned, MiB, 0));
   CUcontext other = nullptr;
-  OK(reinterpret_cast<decltype(&cuDevicePrimaryCtxRetain)>(
-      next_after_tool("cuDevicePrimaryCtxRetain"))(&other, 1));
+  OK(UNSEEN(cuDevicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain")(&other, 1));
   OK(cuCtxSetCurrent(other));
   allocate(MiB);
   OK(CU(cuMemFreeHost)(pinned));
