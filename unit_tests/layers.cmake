@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.22)
 get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 
-set(layers base device collect memory instance registry kokkos)
+set(layers base device collect memory instance replay registry kokkos)
 # What the core offers to back ends.
 set(offered "base/(blocked_signals|process|sync_counts|tuning)|device/(driver|recording)|kokkos/(global_fence|gpu_space|gpu_wraps|private_member|sycl_space)")
 

@@ -7,7 +7,7 @@
 #include "base/drop_watch.hpp"
 #include "collect/kept_object.hpp"
 #include "instance/event_state.hpp"
-#include "instance/recorder.hpp"
+#include "replay/capture.hpp"
 
 namespace tether::detail {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "instance/graph_state.hpp"
+#include "replay/graph_state.hpp"
 
 #include <utility>
 

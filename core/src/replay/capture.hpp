@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "instance/event_state.hpp"
-#include "instance/graph_state.hpp"
+#include "replay/graph_state.hpp"
 
 namespace tether::detail {
 

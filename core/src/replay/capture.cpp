@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "instance/recorder.hpp"
+#include "replay/capture.hpp"
 
 #include <pthread.h>
 
