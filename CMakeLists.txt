@@ -19,6 +19,10 @@ find_package(Threads REQUIRED)
 if(NOT TARGET Kokkos::kokkos)
   find_package(Kokkos REQUIRED)
 endif()
+if(Kokkos_VERSION VERSION_GREATER_EQUAL 5.3)
+  message(WARNING "Tether has not been tested with Kokkos ${Kokkos_VERSION}. With it, memory that Kokkos::Graph "
+                  "captures from Tether may stay held until finalize. Run Tether's tests before you rely on it.")
+endif()
 include(cmake/TetherKokkos.cmake)
 include(cmake/TetherLanguage.cmake)
 include(cmake/TetherBackends.cmake)
@@ -46,11 +50,14 @@ if(NOT DEFINED BUILD_SHARED_LIBS)
   string(COMPARE EQUAL "${kokkos_type}" SHARED_LIBRARY BUILD_SHARED_LIBS)
 endif()
 
-add_library(tether $<TARGET_OBJECTS:tether_core> ${tether_kokkos_sources}
-            backends/host/graph.cpp
-            backends/host/host.cpp backends/host/host_driver.cpp backends/host/kernel_spaces.cpp
-            backends/host/memory_limit.cpp backends/host/openmp.cpp backends/host/queue.cpp
-            backends/host/queues.cpp backends/host/unique_token.cpp)
+file(GLOB tether_host_sources CONFIGURE_DEPENDS backends/host/*.cpp)
+add_library(tether $<TARGET_OBJECTS:tether_core> ${tether_kokkos_sources} ${tether_host_sources})
+# Most of each file's compile time goes to Kokkos's headers.
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+  set_target_properties(tether PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${tether_kokkos_sources} PROPERTIES UNITY_GROUP kokkos)
+  set_source_files_properties(${tether_host_sources} PROPERTIES UNITY_GROUP host)
+endif()
 add_library(Tether::tether ALIAS tether)
 target_include_directories(tether PUBLIC "$<BUILD_INTERFACE:${tether_include_dirs}>"
                                          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
@@ -81,7 +88,18 @@ if(Tether_ENABLE_SYCL)
   target_link_options(tether PUBLIC $<$<LINK_LANGUAGE:CXX>:-fsycl>)
 endif()
 
+if(TETHER_DEFAULT_BACKEND STREQUAL "Sycl")
+  target_sources(tether PRIVATE backends/sycl/wraps.cpp)
+endif()
+if(Kokkos_VERSION VERSION_LESS 4)
+  target_compile_definitions(tether PUBLIC KOKKOS_ENABLE_GNU_ATOMICS) # or Kokkos::atomic_add is plain
+endif()
+
 include(cmake/TetherWraps.cmake)
+foreach(option IN LISTS tether_wrap_options)
+  target_link_options(tether PUBLIC "$<HOST_LINK:LINKER:${option}>")
+endforeach()
+
 add_subdirectory(drop_in)
 include(cmake/TetherInstall.cmake)
 

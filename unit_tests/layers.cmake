@@ -5,7 +5,7 @@ get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 
 set(layers base device collect memory instance replay registry kokkos)
 # What the core offers to back ends.
-set(offered "base/(blocked_signals|process|sync_counts|tuning)|device/(driver|recording)|kokkos/(global_fence|gpu_space|gpu_wraps|private_member|sycl_space)")
+set(offered "base/(blocked_signals|known_spaces|process|sync_counts|tuning)|device/driver|replay/observer|kokkos/(fences|gpu_space|gpu_wraps|kernels|private_member|sycl_space|wrap)")
 
 # Fails for each include below `folder` that matches `forbidden` and not `allowed`.
 function(forbid folder forbidden allowed)

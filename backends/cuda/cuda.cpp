@@ -6,7 +6,7 @@
 
 #ifdef KOKKOS_ENABLE_CUDA
 #include "kokkos/gpu_space.hpp"
-#include "kokkos/gpu_wraps.hpp"
+#include "kokkos_calls.hpp"
 TETHER_EXPOSE_SPACE(Kokkos::Cuda)
 #endif
 
@@ -14,26 +14,9 @@ namespace tether {
 namespace {
 
 #ifdef KOKKOS_ENABLE_CUDA
-/// Kokkos records one event after each launch that uses constant memory, and waits for it before
-/// the next.
-struct ConstantMemory {
-  static cudaEvent_t event(int device) {
-    return Kokkos::Impl::CudaInternal::constantMemReusablePerDevice.at(device);
-  }
-  static void before_capture(int /*device*/, cudaStream_t /*stream*/) {}
-  static bool is_captured(int device, cudaStream_t /*stream*/) noexcept {
-    const detail::cuda_backend::Relaxed relaxed;
-    const cudaError_t status = cudaEventQuery(event(device));
-    if (status != cudaSuccess) detail::cuda_backend::clear_last_error();
-    return status == cudaErrorCapturedEvent || status == cudaErrorStreamCaptureUnsupported;
-  }
-  static void mend(int device, cudaStream_t stream) {
-    detail::cuda_backend::check(cudaEventRecord(event(device), stream), "cudaEventRecord");
-  }
-};
-
-using Bridge = detail::kokkos::GpuSpace<Kokkos::Cuda, cudaStream_t,
-                                        Kokkos::Impl::CudaTraits::WarpSize, ConstantMemory>;
+using Bridge =
+    detail::kokkos::GpuSpace<Kokkos::Cuda, cudaStream_t, Kokkos::Impl::CudaTraits::WarpSize,
+                             detail::cuda_backend::ConstantMemory>;
 
 class Driver final : public detail::cuda_backend::CudaDriver {
  public:
@@ -70,14 +53,6 @@ detail::StreamClass Cuda::classify(cudaStream_t stream) noexcept {
 }
 
 #ifdef KOKKOS_ENABLE_CUDA
-TETHER_WRAP_FENCE(Cuda, "4Cuda")
-TETHER_WRAP_SYMBOL_COPY(cuda)
-TETHER_WRAP_WORK(cuda)
-TETHER_WRAP_SCRATCH(Cuda, "4Cuda", reduction, "27cuda_internal_scratch_space")
-TETHER_WRAP_SCRATCH(Cuda, "4Cuda", flags, "27cuda_internal_scratch_flags")
-TETHER_WRAP_SCRATCH(Cuda, "4Cuda", result, "29cuda_internal_scratch_unified")
-TETHER_WRAP_TEAM_SCRATCH(Kokkos::Impl::CudaInternal, "12CudaInternal", m_cudaDev)
-
 Kokkos::Cuda Cuda::space_of(detail::InstanceBase& instance) { return Bridge::lend(instance); }
 
 detail::InstanceBase* Cuda::instance_of(const Kokkos::Cuda& space) noexcept {

@@ -1,44 +1,22 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <cuda.h>
-#include <cuda_runtime_api.h>
-
 #include <atomic>
 #include <vector>
 
-#define TETHER_GPU(name) cuda##name
-#define TETHER_GPU_LEGACY_STREAM cudaStreamLegacy
-#define TETHER_GPU_HAS_USER_OBJECTS 1
-#include "../gpu/gpu_driver.hpp"
-#include "device/recording.hpp"
+#include "cuda_calls.hpp"
+#include "cuda_graphs.hpp"
 
 namespace tether::detail::cuda_backend {
-
-/// Looks up a driver function through the runtime, so that programs start without a driver.
-/// Null if the driver is too old to have it.
-template <class Function>
-Function* entry_point(const char* name) {
-  void* address = nullptr;
-  cudaDriverEntryPointQueryResult result{};
-// With CUDA 12 the driver may be too old for the newer call.
-#if CUDART_VERSION >= 13000
-  const Status status =
-      cudaGetDriverEntryPointByVersion(name, &address, 12050, cudaEnableLegacyStream, &result);
-#else
-  const Status status = cudaGetDriverEntryPoint(name, &address, cudaEnableLegacyStream, &result);
-#endif
-  if (status != cudaSuccess) clear_last_error();
-  return status == cudaSuccess ? reinterpret_cast<Function*>(address) : nullptr;
-}
 
 class CudaDriver : public GpuDriver {
  public:
   CudaDriver() : GpuDriver("Cuda"), m_contexts(m_traits.device_count) {
     m_traits.stream_ids = true;
     m_traits.native_marks = m_record_mark != nullptr;
-    m_traits.graph_ownership = true;
   }
+
+  GraphDriver* graphs() noexcept override { return &m_graphs; }
 
   std::uint64_t stream_id(void* stream) override {
     unsigned long long id = 0;
@@ -104,27 +82,6 @@ class CudaDriver : public GpuDriver {
     return allocated(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), data, "cudaHostAlloc");
   }
   void free_pinned(void* data) override { TETHER_CALL(FreeHost, data); }
-  void check_copies(cudaGraph_t graph) override {
-    std::size_t count = 0;
-    TETHER_CALL(GraphGetNodes, graph, nullptr, &count);
-    std::vector<cudaGraphNode_t> nodes(count);
-    if (count != 0) TETHER_CALL(GraphGetNodes, graph, nodes.data(), &count);
-    for (cudaGraphNode_t node : nodes) {
-      cudaGraphNodeType type{};
-      cudaMemcpy3DParms copy{};
-      // The runtime has no name for some kinds of node that libraries add through the driver.
-      if (cudaGraphNodeGetType(node, &type) != cudaSuccess) clear_last_error();
-      if (type != cudaGraphNodeTypeMemcpy) continue;
-      TETHER_CALL(GraphMemcpyNodeGetParams, node, &copy);
-      Recording::current()->check_copy(copy.dstPtr.ptr, copy.srcPtr.ptr);
-    }
-  }
-  Capture capture_of(cudaStream_t stream) override {
-    Capture capture;
-    TETHER_CALL(StreamGetCaptureInfo, stream, &capture.status, &capture.id, &capture.graph);
-    return capture;
-  }
-
   using RecordMark = CUresult(CUcontext, CUevent);
   using CurrentContext = CUresult(CUcontext*);
   using SetContext = CUresult(CUcontext);
@@ -135,6 +92,7 @@ class CudaDriver : public GpuDriver {
   SetContext* m_set_context = entry_point<SetContext>("cuCtxSetCurrent");
   IsCapturing* m_is_capturing = entry_point<IsCapturing>("cuStreamIsCapturing");
   std::vector<std::atomic<CUcontext>> m_contexts;
+  CudaGraphs m_graphs;
 };
 
 }  // namespace tether::detail::cuda_backend

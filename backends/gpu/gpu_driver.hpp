@@ -222,70 +222,15 @@ class GpuDriver : public Driver {
     TETHER_CALL(FreeAsync, data, as_stream(stream));
   }
 
-  std::uint64_t capture_id([[maybe_unused]] void* stream) override {
-#if TETHER_GPU_HAS_USER_OBJECTS
-    const Capture capture = capture_of(as_stream(stream));
-    if (capture.status == TETHER_GPU(StreamCaptureStatusActive)) return capture.id + 1;
-#endif
-    return 0;
-  }
-  void give_to_graph([[maybe_unused]] void* stream, void (*release)(void*), void* object) override {
-#if TETHER_GPU_HAS_USER_OBJECTS
-    TETHER_GPU(UserObject_t) owner = nullptr;
-    try {
-      TETHER_CALL(UserObjectCreate, &owner, object, release, 1,
-                  TETHER_GPU(UserObjectNoDestructorSync));
-      TETHER_CALL(GraphRetainUserObject, capture_of(as_stream(stream)).graph, owner, 1,
-                  TETHER_GPU(GraphUserObjectMove));
-    } catch (...) {
-      owner == nullptr ? release(object) : TETHER_CALL(UserObjectRelease, owner, 1);
-      throw;
-    }
-#else
-    release(object);
-    fail(m_traits.name,
-         "this GPU runtime cannot tie an object's lifetime to a graph. Update the runtime");
-#endif
-  }
-
-  void begin_capture(void* stream) override {
-    TETHER_CALL(StreamBeginCapture, as_stream(stream), TETHER_GPU(StreamCaptureModeThreadLocal));
-  }
-  void* end_capture(void* stream) override {
-    TETHER_GPU(Graph_t) graph = nullptr;
-    TETHER_GPU(GraphExec_t) executable = nullptr;
-    TETHER_CALL(StreamEndCapture, as_stream(stream), &graph);
-    check_copies(graph);
-    const Status status = TETHER_GPU(GraphInstantiateWithFlags)(&executable, graph, 0);
-    static_cast<void>(TETHER_GPU(GraphDestroy)(graph));
-    check(status, TETHER_TEXT(TETHER_GPU(GraphInstantiateWithFlags)));
-    return executable;
-  }
-  void launch_graph(void* graph, void* stream) override {
-    TETHER_CALL(GraphLaunch, static_cast<TETHER_GPU(GraphExec_t)>(graph), as_stream(stream));
-  }
-  void destroy_graph(void* graph) override {
-    TETHER_CALL(GraphExecDestroy, static_cast<TETHER_GPU(GraphExec_t)>(graph));
-  }
   void zero(void* data, std::size_t bytes, void* stream) override {
     TETHER_CALL(MemsetAsync, data, 0, bytes, as_stream(stream));
   }
 
  protected:
-  /// Shows the graph's copies to the current Recording, also those that a shared Kokkos has made.
-  virtual void check_copies(TETHER_GPU(Graph_t) /*graph*/) {}
   /// default_device if the runtime cannot tell.
   virtual int device_of(NativeStream stream) = 0;
   virtual void* allocate_pinned(std::size_t bytes) = 0;
   virtual void free_pinned(void* data) = 0;
-#if TETHER_GPU_HAS_USER_OBJECTS
-  struct Capture {
-    TETHER_GPU(StreamCaptureStatus) status {};
-    unsigned long long id = 0;
-    TETHER_GPU(Graph_t) graph = nullptr;
-  };
-  virtual Capture capture_of(NativeStream stream) = 0;
-#endif
 };
 
 }  // namespace tether::detail::TETHER_GPU_NAMESPACE

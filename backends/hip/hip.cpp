@@ -6,7 +6,7 @@
 
 #ifdef KOKKOS_ENABLE_HIP
 #include "kokkos/gpu_space.hpp"
-#include "kokkos/gpu_wraps.hpp"
+#include "kokkos_calls.hpp"
 TETHER_EXPOSE_SPACE(Kokkos::HIP)
 #endif
 
@@ -14,28 +14,8 @@ namespace tether {
 namespace {
 
 #ifdef KOKKOS_ENABLE_HIP
-/// Kokkos remembers the stream of the last launch that used constant memory.
-struct ConstantMemory {
-  static auto& guard(int device) {
-    return Kokkos::Impl::HIPInternal::constantMemReusable.at(device);
-  }
-  /// Kokkos could not wait for an earlier launch during the capture, so that is done now.
-  static void before_capture(int device, hipStream_t /*stream*/) {
-    const detail::hip_backend::Relaxed relaxed;
-    const auto lock = guard(device).acquire();
-    guard(device).m_need_sync = false;
-  }
-  static bool is_captured(int device, hipStream_t stream) noexcept {
-    const auto lock = guard(device).lock();
-    return guard(device).m_need_sync && guard(device).m_stream == stream;
-  }
-  static void mend(int device, hipStream_t stream) {
-    guard(device).release(guard(device).lock(), stream);
-  }
-};
-
 using Bridge = detail::kokkos::GpuSpace<Kokkos::HIP, hipStream_t, Kokkos::Impl::HIPTraits::WarpSize,
-                                        ConstantMemory>;
+                                        detail::hip_backend::ConstantMemory>;
 
 class Driver final : public detail::hip_backend::HipDriver {
  public:
@@ -76,13 +56,6 @@ detail::StreamClass Hip::classify(hipStream_t stream) noexcept {
 }
 
 #ifdef KOKKOS_ENABLE_HIP
-TETHER_WRAP_FENCE(Hip, "3HIP")
-TETHER_WRAP_SYMBOL_COPY(hip)
-TETHER_WRAP_WORK(hip)
-TETHER_WRAP_SCRATCH(Hip, "3HIP", reduction, "26hip_internal_scratch_space")
-TETHER_WRAP_SCRATCH(Hip, "3HIP", flags, "26hip_internal_scratch_flags")
-TETHER_WRAP_TEAM_SCRATCH(Kokkos::Impl::HIPInternal, "11HIPInternal", m_hipDev)
-
 Kokkos::HIP Hip::space_of(detail::InstanceBase& instance) { return Bridge::lend(instance); }
 
 detail::InstanceBase* Hip::instance_of(const Kokkos::HIP& space) noexcept {

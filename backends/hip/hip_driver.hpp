@@ -1,21 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <hip/hip_runtime_api.h>
-#include <hip/hip_version.h>
-#ifndef __HIPCC__
-#undef __noinline__  // HIP's macro breaks an attribute in the standard library
-#endif
+#include <string>
 
-#include <cstdint>
-#include <tether/config.hpp>
-
-#define TETHER_GPU(name) hip##name
-#ifndef TETHER_GPU_HAS_USER_OBJECTS
-// They exist from 5.3, but only from 6.2 does an executable graph hold them.
-#define TETHER_GPU_HAS_USER_OBJECTS (HIP_VERSION >= 60200000)
-#endif
-#include "../gpu/gpu_driver.hpp"
+#include "hip_calls.hpp"
+#include "hip_graphs.hpp"
 #include "stream_destroy.hpp"
 
 namespace tether::detail::hip_backend {
@@ -26,11 +15,12 @@ class HipDriver : public GpuDriver {
   HipDriver() : GpuDriver("Hip") {
     m_traits.stream_ids = HIP_VERSION >= 70100000;
     m_traits.events_outlive_streams = false;
-    m_traits.graph_ownership = TETHER_GPU_HAS_USER_OBJECTS;
 #ifndef TETHER_HIP_ON_NVIDIA
     watch_stream_destroy();
 #endif
   }
+
+  GraphDriver* graphs() noexcept override { return &m_graphs; }
 
   std::uint64_t stream_id([[maybe_unused]] void* stream) override {
 #if HIP_VERSION >= 70100000
@@ -92,14 +82,7 @@ class HipDriver : public GpuDriver {
     return allocated(hipHostMalloc(&data, bytes, flags), data, "hipHostMalloc");
   }
   void free_pinned(void* data) override { TETHER_CALL(HostFree, data); }
-#if TETHER_GPU_HAS_USER_OBJECTS
-  Capture capture_of(hipStream_t stream) override {
-    Capture capture;
-    TETHER_CALL(StreamGetCaptureInfo_v2, stream, &capture.status, &capture.id, &capture.graph,
-                nullptr, nullptr);
-    return capture;
-  }
-#endif
+  HipGraphs m_graphs;
 };
 
 }  // namespace tether::detail::hip_backend

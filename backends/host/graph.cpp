@@ -2,6 +2,7 @@
 #include "graph.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <span>
 #include <tether/host/space.hpp>
 #include <utility>
@@ -10,11 +11,28 @@
 
 namespace tether::host {
 
+namespace {
+
+thread_local Graph* t_capturing = nullptr;
+
+}  // namespace
+
+Graph* Graph::capturing(const Queue* queue) noexcept {
+  return t_capturing != nullptr && queue != nullptr && queue->capture == t_capturing ? t_capturing
+                                                                                     : nullptr;
+}
+
+bool Graph::has_tasks() const noexcept {
+  return std::ranges::any_of(m_steps, [](const Step& step) { return !step.tasks.empty(); });
+}
+
 void Graph::capture(Queue& queue) {
+  t_capturing = this;
   if (queue.capture.exchange(this) != this) m_queues.push_back(queue.shared_from_this());
 }
 
 void Graph::end_capture() noexcept {
+  t_capturing = nullptr;
   for (const auto& queue : m_queues) queue->capture = nullptr;
 }
 
@@ -56,7 +74,16 @@ void Graph::launch(Queue& origin) {
     if (!step.tasks.empty()) {
       // Tether destroys a graph only after its work, so the task need not hold it.
       const auto run = [&step, queue] {
-        for (const auto& task : step.tasks) task->run_on(queue);
+        // As on a queue, the tasks after one that throws still run.
+        std::exception_ptr first_error;
+        for (const auto& task : step.tasks) {
+          try {
+            task->run_on(queue);
+          } catch (...) {
+            if (!first_error) first_error = std::current_exception();
+          }
+        }
+        if (first_error) std::rethrow_exception(first_error);
       };
       detail::submit(queue, detail::make_task(run, step.only_kernels));
     } else if (step.awaited == SIZE_MAX) {

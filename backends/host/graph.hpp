@@ -12,9 +12,12 @@ namespace tether::host {
 /// The tasks and events of one capture. A launch puts each task on the queue that it came from.
 class Graph {
  public:
-  /// Makes `queue` add its work to this graph, until end_capture().
+  /// Makes this thread's work on `queue` go into this graph, until end_capture().
   void capture(Queue& queue);
   void end_capture() noexcept;
+  /// The graph into which this thread's work on `queue` goes, or null.
+  static Graph* capturing(const Queue* queue) noexcept;
+  bool has_tasks() const noexcept;
 
   void add_task(Queue& queue, std::unique_ptr<detail::HostTask> task);
   /// Returns a number for add_wait().

@@ -11,17 +11,67 @@
 #include "base/process.hpp"
 #include "base/sync_counts.hpp"
 #include "device/driver.hpp"
-#include "device/recording.hpp"
 #include "graph.hpp"
 #include "kernel_spaces.hpp"
+#include "kokkos/fences.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
+#include "replay/observer.hpp"
 #include "tuning.hpp"
 
 namespace tether {
 
 using host::Queue;
 using host::Queues;
+
+namespace {
+
+/// One of Kokkos's host spaces, with a queue that stands for it. The copy of the space keeps its
+/// identity from being reused.
+struct Borrowed final : detail::SpaceObject {
+  ~Borrowed() override { Queues::get().destroy(queue); }
+  void bind(void* /*stream*/) noexcept override {}
+  void* own_stream() noexcept override { return queue; }
+
+  std::unique_ptr<detail::Payload> space;
+  Queue* queue = nullptr;
+};
+
+using ErrorSlot = std::shared_ptr<std::exception_ptr>;
+/// Where the next task that this thread submits is to leave its exception.
+thread_local const ErrorSlot* t_error_slot = nullptr;
+
+class ErrorKeepingTask final : public detail::HostTask {
+ public:
+  ErrorKeepingTask(std::unique_ptr<HostTask> task, ErrorSlot slot) noexcept
+      : m_task(std::move(task)), m_slot(std::move(slot)) {}
+
+  bool is_kernel() const noexcept override { return m_task->is_kernel(); }
+  std::span<const std::byte> bytes() const noexcept override { return m_task->bytes(); }
+  void run() override {
+    keep_error([&] { m_task->run(); });
+  }
+  void run_on(Queue* queue) override {
+    keep_error([&] { m_task->run_on(queue); });
+  }
+
+ private:
+  template <class Run>
+  void keep_error(const Run& run) {
+    try {
+      *m_slot = nullptr;
+      run();
+    } catch (...) {
+      *m_slot = std::current_exception();
+      throw;
+    }
+  }
+
+  std::unique_ptr<HostTask> m_task;
+  ErrorSlot m_slot;
+};
+
+}  // namespace
 
 Queue* Host::create_stream(int threads) { return Queues::get().create(threads); }
 
@@ -45,15 +95,6 @@ detail::Ref<detail::InstanceBase> Host::borrow_synchronous(
     detail::RuntimeBase& runtime, const void* identity,
     const std::function<std::pair<std::unique_ptr<detail::Payload>, int>()>& copy,
     const detail::Where& where) {
-  // The copy of the space keeps its identity from being reused.
-  struct Borrowed final : detail::SpaceObject {
-    ~Borrowed() override { Queues::get().destroy(queue); }
-    void bind(void* /*stream*/) noexcept override {}
-    void* own_stream() noexcept override { return queue; }
-
-    std::unique_ptr<detail::Payload> space;
-    Queue* queue = nullptr;
-  };
   const auto borrow = [&](detail::Driver& /*driver*/) {
     auto [space, threads] = host::outside_openmp(copy);
     Queue* queue = Queues::get().create(detail::kokkos::has_host_threads ? threads : 1);
@@ -68,16 +109,41 @@ detail::Ref<detail::InstanceBase> Host::borrow_synchronous(
 
 namespace detail {
 
-bool is_captured(const Queue* queue) noexcept {
-  return Recording::current() != nullptr && queue != nullptr && queue->capture != nullptr;
+bool is_captured(const Queue* queue) noexcept { return host::Graph::capturing(queue) != nullptr; }
+
+bool may_run(Queue* queue) { return Queue::on_worker() || Admission(queue, QueueKind::host); }
+
+void check_result(const void* result) {
+  Observer* const observer = Queue::on_worker() ? nullptr : Observer::current();
+  if (observer != nullptr) observer->may_copy(result, result);
+}
+
+std::shared_ptr<const std::exception_ptr> launch_keeping_error(
+    const std::function<void()>& launch) {
+  struct Scope {
+    ~Scope() { t_error_slot = nullptr; }
+  } const scope;
+  const auto slot = std::make_shared<std::exception_ptr>();
+  t_error_slot = &slot;
+  launch();
+  return slot;
+}
+
+const Payload* borrowed_space(const InstanceBase& instance) noexcept {
+  const auto* const borrowed = static_cast<const Borrowed*>(instance.foreign_space());
+  return borrowed != nullptr ? borrowed->space.get() : nullptr;
 }
 
 void submit(Queue* queue, std::unique_ptr<HostTask> task) {
-  if (host::Graph* graph = queue != nullptr ? queue->capture.load() : nullptr)
+  if (const ErrorSlot* slot = std::exchange(t_error_slot, nullptr))
+    task = std::make_unique<ErrorKeepingTask>(std::move(task), *slot);
+  if (!may_run(queue)) return;
+  if (Observer* observer = Observer::current()) observer->uses(task->bytes());
+  if (host::Graph* graph = host::Graph::capturing(queue))
     return graph->add_task(*queue, std::move(task));
-  if (Recording* recording = Recording::current()) recording->refuse_other_space();
   if (queue == nullptr || queue->runs_on_caller)
     return task->is_kernel() ? host::outside_openmp([&] { task->run(); }) : task->run();
+
   // A caller that does more than launch may be making large Views, which finished tasks hold.
   thread_local Clock::time_point last_launch;
   const Clock::time_point now = Clock::now();
@@ -86,11 +152,13 @@ void submit(Queue* queue, std::unique_ptr<HostTask> task) {
     queue->reap();
 }
 
-void synchronize(Queue* queue, bool may_throw, const char* label) {
+void synchronize(Queue* queue, bool may_throw) {
   if (queue == nullptr || Queue::on_worker()) return;
-  if (is_captured(queue)) return Recording::current()->refuse_fence(label, may_throw);
+  if (is_captured(queue))
+    return Observer::capture()->fence(Obstacle::fence, "synchronize", may_throw);
   SyncCounts::note(queue);
   const std::uint64_t count = queue->submitted();
+  const Recording::Scope unobserved(nullptr);  // the kernels that run here are not the function's
   queue->help(count);
   queue->wait(count);
   if (!may_throw) return;
@@ -99,10 +167,11 @@ void synchronize(Queue* queue, bool may_throw, const char* label) {
 }
 
 void fence_space(InstanceBase* instance, const std::string& label) {
-  if (instance == nullptr || !instance->usable() || Queue::on_worker()) return;
-  synchronize(static_cast<Queue*>(instance->native()), kokkos::fence_may_throw(label),
-              label.c_str());
-  after_space_fence(&Host::make_driver, instance);
+  if (Queue::on_worker()) return;
+  kokkos::observe_fence(label);
+  if (instance == nullptr || !instance->usable() || Observer::capture() != nullptr) return;
+  synchronize(static_cast<Queue*>(instance->native()), kokkos::fence_may_throw(label));
+  after_space_fence(instance);
 }
 
 const kokkos::KernelSpace& kernel_space(Queue& queue) {
@@ -137,7 +206,8 @@ std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
 
 void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  if (is_captured(queue)) Recording::current()->check_copy(to, from);
+  Observer* const observer = Observer::current();
+  if (observer != nullptr && !observer->may_copy(to, from)) return;
   submit(queue,
          make_task(
              [=] { from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes); },

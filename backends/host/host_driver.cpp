@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <tether/host.hpp>
 
 #include "device/driver.hpp"
@@ -24,6 +25,27 @@ namespace {
 
 Queue* as_queue(void* stream) { return static_cast<Queue*>(stream); }
 Event& as_event(void* event) { return *static_cast<Event*>(event); }
+
+class HostGraphs final : public detail::GraphDriver {
+ public:
+  void begin_capture(void* stream) override { (new Graph)->capture(*as_queue(stream)); }
+
+  /// The capture has already seen each task's arguments.
+  void* end_capture(void* stream, detail::GraphInspector& /*inspector*/) override {
+    std::unique_ptr<Graph> graph(Graph::capturing(as_queue(stream)));
+    graph->end_capture();
+    return graph->has_tasks() ? graph.release() : nullptr;
+  }
+
+  void launch(void* graph, void* stream) override {
+    static_cast<Graph*>(graph)->launch(*as_queue(stream));
+  }
+  void destroy(void* graph) override { delete static_cast<Graph*>(graph); }
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  bool knows_memory(const void* /*address*/) override { return false; }
+};
 
 class HostDriver final : public detail::Driver {
  public:
@@ -55,6 +77,9 @@ class HostDriver final : public detail::Driver {
   }
   bool stream_idle(void* stream) override { return stream == nullptr || as_queue(stream)->idle(); }
   bool capturing(void* stream) override { return detail::is_captured(as_queue(stream)); }
+  bool synchronous(void* stream) noexcept override {
+    return stream == nullptr || as_queue(stream)->runs_on_caller;
+  }
   void synchronize_stream(void* stream) override { detail::synchronize(as_queue(stream), true); }
   void stream_wait(void* stream, void* event) override { as_event(event).order(as_queue(stream)); }
   void forget_stream(void* stream) override { report_unfenced_error(*as_queue(stream)); }
@@ -67,7 +92,7 @@ class HostDriver final : public detail::Driver {
   void record_event(void* event, void* stream) override {
     auto& points = as_event(event).points;
     points.clear();
-    as_event(event).graph = capturing(stream) ? as_queue(stream)->capture.load() : nullptr;
+    as_event(event).graph = Graph::capturing(as_queue(stream));
     if (Graph* graph = as_event(event).graph) {
       as_event(event).number = graph->add_event(*as_queue(stream));
       return;
@@ -106,16 +131,7 @@ class HostDriver final : public detail::Driver {
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(data, bytes);
   }
 
-  void begin_capture(void* stream) override { (new Graph)->capture(*as_queue(stream)); }
-  void* end_capture(void* stream) override {
-    Graph* graph = as_queue(stream)->capture;
-    graph->end_capture();
-    return graph;
-  }
-  void launch_graph(void* graph, void* stream) override {
-    static_cast<Graph*>(graph)->launch(*as_queue(stream));
-  }
-  void destroy_graph(void* graph) override { delete static_cast<Graph*>(graph); }
+  detail::GraphDriver* graphs() noexcept override { return &m_graphs; }
 
   /// A caller is held back although there are free blocks, because those are cold.
   std::size_t run_ahead(std::size_t size, std::size_t instances) const noexcept override {
@@ -149,6 +165,7 @@ class HostDriver final : public detail::Driver {
 
  private:
   Queues& m_queues = Queues::get();
+  HostGraphs m_graphs;
   std::size_t m_cores = std::max(std::thread::hardware_concurrency(), 1U);
 };
 

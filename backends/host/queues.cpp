@@ -10,7 +10,7 @@
 #include "base/process.hpp"
 #include "graph.hpp"
 #include "kernel_spaces.hpp"
-#include "kokkos/global_fence.hpp"
+#include "kokkos/fences.hpp"
 
 namespace tether::host {
 

@@ -12,27 +12,14 @@
 #include "device/driver.hpp"
 #include "devices.hpp"
 #include "queues.hpp"
+#include "sycl_graphs.hpp"
 
 namespace tether::detail::sycl_backend {
 
-template <class Call>
-decltype(auto) checked(const char* name, const Call& call) try {
-  return call();
-} catch (const sycl::exception& error) {
-  if (error.code() == sycl::errc::memory_allocation) {
-    throw DeviceFull(std::string(name) + ": the device is out of memory. Drop some.");
-  }
-  fail(name, std::string(error.what()) +
-                 ". Check the handles given to Tether, and earlier work for a fault");
-}
-
-inline sycl::queue& as_queue(void* stream) { return *static_cast<sycl::queue*>(stream); }
 inline Event& as_event(void* event) { return *static_cast<Event*>(event); }
 
 class SyclDriver : public Driver {
   using Urgent = sycl::ext::oneapi::property::queue::priority_high;
-  using Graph = sycl::ext::oneapi::experimental::command_graph<>;
-  using Executable = decltype(std::declval<Graph>().finalize());
 
  public:
   explicit SyclDriver(Devices& devices) : m_devices(devices) {
@@ -162,31 +149,7 @@ class SyclDriver : public Driver {
     checked("sycl::free", [&] { sycl::free(data, m_devices.idle_queue(t_device)); });
   }
 
-  void begin_capture(void* stream) override {
-    const sycl::device device = as_queue(stream).get_device();
-    if (!device.has(sycl::aspect::ext_oneapi_limited_graph)) {
-      fail("tether::Instance::capture",
-           "the SYCL device " + quote(device.get_info<sycl::info::device::name>()) +
-               " lacks the graph extension. Call the function directly at each step");
-    }
-    checked("sycl::command_graph::begin_recording",
-            [&] { t_graph.emplace(as_queue(stream)).begin_recording(as_queue(stream)); });
-  }
-  void* end_capture(void* /*stream*/) override {
-    return checked("sycl::command_graph::finalize", [] {
-      Graph graph = *std::exchange(t_graph, std::nullopt);
-      graph.end_recording();
-      return new Executable(graph.finalize());
-    });
-  }
-  void launch_graph(void* graph, void* stream) override {
-    checked("sycl::queue::ext_oneapi_graph",
-            [&] { as_queue(stream).ext_oneapi_graph(*static_cast<Executable*>(graph)); });
-  }
-  void destroy_graph(void* graph) override { delete static_cast<Executable*>(graph); }
-  void zero(void* data, std::size_t bytes, void* stream) override {
-    checked("sycl::queue::memset", [&] { as_queue(stream).memset(data, 0, bytes); });
-  }
+  GraphDriver* graphs() noexcept override { return &m_graphs; }
 
   void reap() override {
     run_or_report("letting go of queues", [&] {
@@ -250,8 +213,8 @@ class SyclDriver : public Driver {
   }
 
   static inline thread_local int t_device = 0;
-  static inline thread_local std::optional<Graph> t_graph;  // the one being captured
   Queues m_queues;
+  SyclGraphs m_graphs;
 };
 
 }  // namespace tether::detail::sycl_backend

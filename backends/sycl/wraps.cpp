@@ -6,9 +6,12 @@
 #include <optional>
 #include <tether/sycl.hpp>
 
+#include "base/known_spaces.hpp"
 #include "devices.hpp"
-#include "kokkos/gpu_wraps.hpp"
+#include "kokkos/kernels.hpp"
 #include "kokkos/private_member.hpp"
+#include "kokkos/wrap.hpp"
+#include "replay/observer.hpp"
 
 namespace tether::detail::kokkos {
 
@@ -27,81 +30,109 @@ Placement placement_of(SyclInternal& own) {
       return held;
     }
   }(own.m_queue);
-  return {sycl_backend::devices().number_of(queue), &queue};
+  // Each copy of a queue has an address of its own, and Tether goes by that of its own copy.
+  const std::optional<KnownSpaces::Space> known = KnownSpaces::find(own.m_instance_id);
+  return {sycl_backend::devices().number_of(queue), known ? known->stream : &queue};
+}
+
+/// The graph's own memory while the queue's work is being recorded, and otherwise null.
+void* graph_scratch(SyclInternal& own, Scratch which, std::size_t bytes) {
+  Observer* const capture = Observer::capture();
+  return capture != nullptr ? capture->scratch(placement_of(own), which, bytes) : nullptr;
 }
 
 bool is_captured(SyclInternal& own) {
-  return Recording::current() != nullptr && Recording::current()->is_capturing(placement_of(own));
+  using State = sycl::ext::oneapi::experimental::queue_state;
+  const auto* const queue = static_cast<const sycl::queue*>(placement_of(own).stream);
+  return Observer::capture() != nullptr && queue->ext_oneapi_get_state() == State::recording;
+}
+
+/// These calls have no status to return.
+void require(bool admitted) {
+  if (!admitted) fail("Kokkos::SYCL", "a graph capture has refused the work");
 }
 
 /// Takes the place of Kokkos's functor buffer for one captured launch.
 struct LentBuffer {
   ~LentBuffer() { data_of(buffer) = nullptr; }  // or Kokkos would free the graph's memory
-
-  Placement where;
+  SyclInternal* space = nullptr;
   FunctorBuffer buffer;
 };
 thread_local std::optional<LentBuffer> t_lent;
 
 }  // namespace
 
-TETHER_WRAP(void, fence, "_ZNK6Kokkos4SYCL" TETHER_MANGLED_FENCE, const Kokkos::SYCL& space,
-            const std::string& label) {
-  // Each copy of a queue has an address of its own, and only an instance knows the one that counts.
-  InstanceBase* const instance = Sycl::instance_of(space);
-  instance != nullptr ? SyncCounts::note(instance->native()) : SyncCounts::note_global_fence();
-  fence<Sycl>(space, label, &real_fence);
-}
-
 // Every launch begins here.
-TETHER_WRAP(FunctorBuffer&, buffer, "_ZN6Kokkos4Impl12SYCLInternal23get_indirect_kernel_memEv",
-            SyclInternal& own) {
-  if (Recording::current() == nullptr || !may_queue_on(placement_of(own).stream))
-    return real_buffer(own);
-  t_lent.emplace().where = placement_of(own);
+TETHER_WRAP(FunctorBuffer&, functor_buffer, SyclInternal& own) {
+  const Placement where = placement_of(own);
+  require(static_cast<bool>(Admission(where.stream, QueueKind::gpu)));
+  if (!is_captured(own)) return real_functor_buffer(own);
+  t_lent.emplace().space = &own;
   return t_lent->buffer;
 }
 
-TETHER_WRAP(std::size_t, reserve,
-            "_ZN6Kokkos4Impl12SYCLInternal12USMObjectMemILN4sycl3_V13usm5allocE0EE7reserveEm",
-            FunctorBuffer& buffer, std::size_t bytes) {
+TETHER_WRAP(std::size_t, reserve, FunctorBuffer& buffer, std::size_t bytes) {
   if (!t_lent || &buffer != &t_lent->buffer) return real_reserve(buffer, bytes);
-  data_of(buffer) = Recording::current()->scratch(t_lent->where, Scratch::functor, bytes);
+  data_of(buffer) = graph_scratch(*t_lent->space, Scratch::pinned_functor, bytes);
   return bytes;
 }
 
-#define TETHER_WRAP_SYCL_SCRATCH(which, function)                                             \
-  TETHER_WRAP(void*, which, "_ZN6Kokkos4Impl12SYCLInternal" function "Em", SyclInternal& own, \
-              std::size_t bytes) {                                                            \
-    return is_captured(own)                                                                   \
-               ? Recording::current()->scratch(placement_of(own), Scratch::which, bytes)      \
-               : real_##which(own, bytes);                                                    \
+#define TETHER_WRAP_SCRATCH(which)                                            \
+  TETHER_WRAP(void*, which##_scratch, SyclInternal& own, std::size_t bytes) { \
+    void* const block = graph_scratch(own, Scratch::which, bytes);            \
+    return block != nullptr ? block : real_##which##_scratch(own, bytes);     \
   }
-TETHER_WRAP_SYCL_SCRATCH(reduction, "13scratch_space")
-TETHER_WRAP_SYCL_SCRATCH(flags, "13scratch_flags")
-TETHER_WRAP_SYCL_SCRATCH(result, "12scratch_host")
 
-TETHER_WRAP(void*, team, "_ZN6Kokkos4Impl12SYCLInternal25resize_team_scratch_spaceEilb",
-            SyclInternal& own, int slot, std::int64_t bytes, bool shrink) {
-  return is_captured(own) ? Recording::current()->scratch(placement_of(own), Scratch::team, bytes)
-                          : real_team(own, slot, bytes, shrink);
+TETHER_WRAP_SCRATCH(reduction)
+TETHER_WRAP_SCRATCH(flags)
+TETHER_WRAP_SCRATCH(result)
+
+TETHER_WRAP(void*, team_scratch, SyclInternal& own, int slot, std::int64_t bytes, bool shrink) {
+  void* const block = graph_scratch(own, Scratch::team, bytes);
+  return block != nullptr ? block : real_team_scratch(own, slot, bytes, shrink);
 }
 
-TETHER_WRAP(void, team_event,
-            "_ZN6Kokkos4Impl12SYCLInternal27register_team_scratch_eventEiN4sycl3_V15eventE",
-            SyclInternal& own, int slot, sycl::event event) {
+TETHER_WRAP(void, team_event, SyclInternal& own, int slot, sycl::event event) {
   if (!is_captured(own)) real_team_event(own, slot, std::move(event));
 }
 
-TETHER_WRAP(void, copy, "_ZN6Kokkos4Impl17DeepCopyAsyncSYCLERKNS_4SYCLEPvPKvm",
-            const Kokkos::SYCL& space, void* to, const void* from, std::size_t bytes) {
-  if (may_copy_on(&space.sycl_queue(), to, from)) real_copy(space, to, from, bytes);
+TETHER_WRAP(void, kokkos_copy, const Kokkos::SYCL& space, void* to, const void* from,
+            std::size_t bytes) {
+  const Admission admission(placement_of(*space.impl_internal_space_instance()).stream,
+                            QueueKind::gpu);
+  Observer* const observer = bytes != 0 ? Observer::current() : nullptr;
+  require(admission && (observer == nullptr || observer->may_copy(to, from)));
+  real_kokkos_copy(space, to, from, bytes);
 }
 
-TETHER_WRAP(sycl::event, fill, "_ZN4sycl3_V15queue6memsetEPvimRKNS0_6detail13code_locationE",
-            sycl::queue& queue, void* to, int value, std::size_t bytes,
+TETHER_WRAP(sycl::event, fill, sycl::queue& queue, void* to, int value, std::size_t bytes,
             const sycl::detail::code_location& where) {
-  return may_queue_on(&queue) ? real_fill(queue, to, value, bytes, where) : sycl::event();
+  // Only the driver can tell whose queue this is, and only while it records.
+  if (Observer* capture = Observer::capture()) {
+    require(capture->may_queue(&queue, QueueKind::gpu));
+    capture->uses(std::as_bytes(std::span(&to, 1)));
+  }
+  return real_fill(queue, to, value, bytes, where);
+}
+
+/// On Intel GPUs, the first launch in each source file copies the addresses of Kokkos's lock arrays
+/// to the device. A graph cannot record that, and Kokkos would never try again.
+TETHER_WRAP(sycl::event, symbol_copy, sycl::queue& queue, void* symbol, const void* from,
+            bool image_scope, std::size_t bytes, std::size_t offset,
+            const std::vector<sycl::event>& after) {
+  sycl::event copied;
+  const auto copy = [&] {
+    copied = real_symbol_copy(queue, symbol, from, image_scope, bytes, offset, after);
+  };
+  Observer* const capture = Observer::capture();
+  if (capture == nullptr) {
+    copy();
+  } else if (in_kernel()) {
+    capture->outside(copy);
+  } else {
+    capture->refuse(Obstacle::symbol_copy, "sycl::queue::memcpy to a device_global");
+  }
+  return copied;
 }
 
 }  // namespace tether::detail::kokkos

@@ -55,7 +55,7 @@ template <class B>
 class CaptureWithOwnership : public Capture<B> {
   void SetUp() override {
     Capture<B>::SetUp();
-    if (!this->IsSkipped() && !B::make_driver()->traits().graph_ownership)
+    if (!this->IsSkipped() && !B::make_driver()->graphs_own_objects())
       GTEST_SKIP() << "before ROCm 6.2, a graph cannot hold objects";
   }
 };

@@ -126,12 +126,13 @@ TYPED_TEST(Graphs, AreRefusedByNameAndLeaveTheInstanceWorking) {
       });
     });
   };
-  EXPECT_MENTIONS(attempt([&] { instance.fence(); }), "Move fences after the launch");
-  EXPECT_MENTIONS(attempt([&] { error_of([&] { instance.fence(); }); }), "Move fences");
+  EXPECT_MENTIONS(attempt([&] { instance.fence(); }), "Move the fence after the launch");
+  EXPECT_MENTIONS(attempt([&] { error_of([&] { instance.fence(); }); }), "Move the fence");
   EXPECT_MENTIONS(attempt([&] { instance.wait_for(outside); }), "from outside the capture");
-  EXPECT_MENTIONS(attempt([&] { empty.launch(); }), "launched during a capture");
-  EXPECT_MENTIONS(attempt([&] { instance.capture([](const auto&) {}); }), "already under way");
-  EXPECT_MENTIONS(attempt([] { finalize(); }), "calls finalize");
+  EXPECT_MENTIONS(attempt([&] { empty.launch(); }), "Graph::launch\" during the capture");
+  EXPECT_MENTIONS(attempt([&] { instance.capture([](const auto&) {}); }),
+                  "capture\" during the capture");
+  EXPECT_MENTIONS(attempt([] { finalize(); }), "finalize\" during the capture");
   EXPECT_THROW(instance.capture([&](const auto&) { inside = instance.record(), throw 1; }), int);
   EXPECT_ERROR(instance.wait_for(inside), "recorded in a capture");
   release_unused();

@@ -75,17 +75,17 @@ struct NativeEvent {
   bool captured = false;
 };
 
-class SimDriver final : public detail::Driver {
+class SimDriver final : public detail::Driver, private detail::GraphDriver {
  public:
   SimDriver() {
     const Machine::Mode mode = machine().mode;
-    m_traits = {.name = Sim::name,
-                .device_count = Machine::device_count,
-                .stream_ids = !mode.amd,
-                .native_marks = !mode.thread_marks,
-                .events_outlive_streams = !mode.amd,
-                .graph_ownership = !mode.amd,
-                .space_objects = true};
+    Driver::m_traits = {.name = Sim::name,
+                        .device_count = Machine::device_count,
+                        .stream_ids = !mode.amd,
+                        .native_marks = !mode.thread_marks,
+                        .events_outlive_streams = !mode.amd,
+                        .space_objects = true};
+    GraphDriver::m_traits.owns_objects = !mode.amd;
   }
 
   // As on a real driver, these two still work after a sticky error.
@@ -121,7 +121,7 @@ class SimDriver final : public detail::Driver {
   }
   std::uint64_t stream_id(void* handle) override {
     const Call call("simStreamGetId");
-    call.require(m_traits.stream_ids, "does not exist");
+    call.require(Driver::m_traits.stream_ids, "does not exist");
     return call.stream(handle, true)->id;
   }
   bool stream_idle(void* handle) override {
@@ -243,22 +243,29 @@ class SimDriver final : public detail::Driver {
     call.finish();
   }
 
+  GraphDriver* graphs() noexcept override { return this; }
+  // Only the work of Kokkos's GPU spaces leads to these two.
+  void upload(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {
+    machine().violate("an upload");
+  }
+  bool knows_memory(const void* /*address*/) override { return false; }
+
   void begin_capture(void* handle) override {
     const Call call("simStreamBeginCapture");
     machine().begin_capture(call.stream(handle));
   }
-  void* end_capture(void* /*handle*/) override {
+  void* end_capture(void* /*handle*/, detail::GraphInspector& /*inspector*/) override {
     const Call call("simStreamEndCapture", true);
     const std::shared_ptr<Graph> graph = machine().end_capture();
     call.finish();
     return new std::shared_ptr(graph);
   }
-  void launch_graph(void* executable, void* handle) override {
+  void launch(void* executable, void* handle) override {
     const Call call("simGraphLaunch");
     const auto& graph = *static_cast<std::shared_ptr<Graph>*>(executable);
     machine().submit(call.stream(handle), {{}, graph->memory, graph});
   }
-  void destroy_graph(void* executable) override {
+  void destroy(void* executable) override {
     const Call call("simGraphExecDestroy", true);
     delete static_cast<std::shared_ptr<Graph>*>(executable);
     call.finish();

@@ -19,7 +19,8 @@ namespace tether {
 
 /// A reference-counted handle to one stream, with a Kokkos execution space that runs on that
 /// stream. Threads may share an instance, but no other thread may use it during detach. Member
-/// functions do not wait unless their comment says so. Each throws Error if the handle is not
+/// functions do not wait unless their comment says so, or another thread is capturing the instance.
+/// Each throws Error if the handle is not
 /// valid() or the driver fails. Passing no `pool` selects the device's default pool.
 template <Backend B = DefaultBackend>
 class Instance : public detail::Handle<detail::InstanceBase> {
@@ -111,11 +112,13 @@ class Instance : public detail::Handle<detail::InstanceBase> {
 
   /// Returns an event that is done once the work submitted so far has finished.
   Event<B> record(const Where& where = Where::current()) const {
-    return detail::Access::make<Event<B>>(use("tether::Instance::record").record(false, where));
+    return detail::Access::make<Event<B>>(
+        use("tether::Instance::record").record(detail::EventKind::plain, where));
   }
   /// The same, but the event also records the time, for elapsed_seconds.
   Event<B> record(Timed /*tag*/, const Where& where = Where::current()) const {
-    return detail::Access::make<Event<B>>(use("tether::Instance::record").record(true, where));
+    return detail::Access::make<Event<B>>(
+        use("tether::Instance::record").record(detail::EventKind::timed, where));
   }
 
   /// Makes this instance's later work wait for `event`, which may be on another device. The caller
@@ -139,24 +142,32 @@ class Instance : public detail::Handle<detail::InstanceBase> {
     for (const Event<B>& event : events) wait_for(event);
   }
 
+  /// Waits as fence() does, and then calls `function()` on this thread. In a capture, the call is
+  /// recorded instead: each launch of the graph runs the earlier work, waits for it, calls the
+  /// function, and goes on. The graph keeps a copy of `function`, so that function must not refer
+  /// to local variables of the captured one.
+  template <class Function>
+  void then_host(Function function) const {
+    use("tether::Instance::then_host").then_host(detail::TypedHostStep<Function>::make(function));
+  }
+
   /// Calls `function(space())` once, and records the work that it launches into a graph instead of
-  /// running that work. If Kokkos lacks this back end, `function` receives native() instead.
-  /// Another instance joins the capture by calling wait_for on an event recorded inside the
-  /// capture. Throws Error, naming the cause, if the work cannot be replayed. An exception from
-  /// `function` propagates to the caller.
+  /// running that work. The function may also take no argument. If Kokkos lacks this back end, it
+  /// receives native(). Another instance joins the capture through tether::join, or by calling
+  /// wait_for on an event recorded inside the capture.
+  ///
+  /// The work of Kokkos::Serial, OpenMP and Threads cannot be recorded. For their instances, and
+  /// with TETHER_REPLAY=off, this only keeps `function`, and each launch calls it.
+  ///
+  /// Throws Error, naming the causes, if the work cannot be replayed. An exception from `function`
+  /// propagates to the caller.
   template <class Function>
   Graph<B> capture(Function function, const Where& where = Where::current()) const {
     detail::InstanceBase& state = use("tether::Instance::capture");
-    auto kept = detail::box(std::move(function));
-    Function& call = static_cast<detail::Box<Function>&>(*kept).value;
-    if constexpr (detail::HasSpace<B>) {
-      const execution_space exec = space();
-      return detail::Access::make<Graph<B>>(
-          state.capture(std::move(kept), [&] { call(exec); }, where));
-    } else {
-      return detail::Access::make<Graph<B>>(
-          state.capture(std::move(kept), [&] { call(native()); }, where));
-    }
+    // Kokkos's state for a space cannot be created during the capture.
+    if constexpr (detail::HasSpace<B>) space();
+    auto kept = std::make_unique<detail::TypedGraphFunction<B, Function>>(std::move(function));
+    return detail::Access::make<Graph<B>>(state.capture(std::move(kept), where));
   }
 
   /// Moves this instance from a borrowed stream (a StreamRef) to a stream that Tether owns, and

@@ -47,7 +47,11 @@ class Workspace : public detail::Handle<detail::BlockBase> {
  public:
   Workspace() = default;
 
-  void* data() const { return use("tether::Workspace::data").data(); }
+  void* data() const {
+    detail::BlockBase& block = use("tether::Workspace::data");
+    detail::note_use_of(block);
+    return block.data();
+  }
   std::size_t size_bytes() const { return use("tether::Workspace::size_bytes").bytes_asked(); }
 
   /// Returns a View of this memory, with elements of type T and one dimension for each extent. The

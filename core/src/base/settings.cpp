@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> held_report_words{"silent", "print", "fatal"};
 constexpr std::array<std::string_view, 2> mark_words{"auto", "thread"};
+constexpr std::array<std::string_view, 3> replay_words{"off", "on", "explain"};
 constexpr std::array<std::string_view, 2> upstream_words{"plain", "driver"};
 
 struct Count {};
@@ -25,6 +26,7 @@ void for_each_setting(S& settings, const Visit& visit) {
   visit("TETHER_MARKS", settings.thread_marks, mark_words);
   visit("TETHER_STATS", settings.stats, switch_words);
   visit("TETHER_DROP_IN", settings.drop_in, drop_in_words);
+  visit("TETHER_REPLAY", settings.replay, replay_words);
   visit("TETHER_MAX_BYTES", settings.max_bytes);
   visit("TETHER_MAX_PENDING_BYTES", settings.max_pending_bytes);
   visit("TETHER_MAX_CACHED_BYTES", settings.max_cached_bytes);

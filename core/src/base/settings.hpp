@@ -11,6 +11,7 @@
 namespace tether::detail {
 
 enum class HeldReport : std::uint8_t { silent, print, fatal };
+enum class ReplayMode : std::uint8_t { off, on, explain };
 
 struct Settings {
   HeldReport held_report = HeldReport::silent;
@@ -18,6 +19,7 @@ struct Settings {
   bool thread_marks = false;
   bool stats = false;
   DropInMode drop_in = DropInMode::fence;
+  ReplayMode replay = ReplayMode::on;
 
   // Of the default pools.
   std::optional<Amount> max_bytes;

@@ -45,7 +45,9 @@ bool DeviceContext::ask(bool (Driver::*question)(void*), void* stream, int devic
 }
 
 bool DeviceContext::capturing(void* stream, int device) {
-  return ask(&Driver::capturing, stream, device);
+  if (!ask(&Driver::capturing, stream, device)) return false;
+  const StreamAccess access(stream);
+  return access && ask(&Driver::capturing, stream, device);
 }
 
 bool DeviceContext::idle(void* stream, int device) {
@@ -59,20 +61,19 @@ void DeviceContext::wait_on_stream(void* stream, int device, void* event) {
 }
 
 std::uint64_t DeviceContext::capture_id(void* stream) {
-  if (const Recording* recording = Recording::current()) return recording->id();
-  return driver.traits().graph_ownership ? driver.capture_id(stream) : 0;
+  return driver.graphs_own_objects() ? driver.graphs()->capture_id(stream) : 0;
 }
 
 void DeviceContext::give_to_graph(Object& object, void* stream, int device, const char* call) {
-  if (Recording* recording = Recording::current()) return recording->hold(object);
-  if (!driver.traits().graph_ownership) {
+  if (!driver.graphs_own_objects()) {
     fail(call, "this " + std::string(driver.traits().name) +
                    " driver cannot tie a lifetime to a graph that is being captured. Make the "
                    "object before the capture, and hold it as long as the graph");
   }
   const DeviceScope scope(driver, device);
   object.retain();
-  driver.give_to_graph(stream, [](void* held) { static_cast<Object*>(held)->release(); }, &object);
+  driver.graphs()->give_to_graph(
+      stream, [](void* held) { static_cast<Object*>(held)->release(); }, &object);
 }
 
 }  // namespace tether::detail

@@ -10,11 +10,11 @@
 #include "base/object_queue.hpp"
 #include "base/process.hpp"
 #include "device/capture_gate.hpp"
+#include "device/capture_lock.hpp"
 #include "device/driver.hpp"
 #include "device/events.hpp"
 #include "device/marks.hpp"
 #include "device/owned_streams.hpp"
-#include "device/recording.hpp"
 
 namespace tether::detail {
 
@@ -35,6 +35,7 @@ class DeviceContext {
   std::size_t capacity(int device);
   MemoryInfo memory_info(int device);
 
+  /// First waits while another thread is in Instance::capture with that stream.
   bool capturing(void* stream, int device);
   bool idle(void* stream, int device);
   /// Orders the later work of `stream` after a native event, which may be null.
@@ -49,11 +50,12 @@ class DeviceContext {
   /// Runs `call` with the capture gate held open. Throws under a guard; idle during finalize.
   template <class F>
   void outside_capture(const char* name, const F& call) {
+    const DeviceAccess access(DeviceAccess::until_overdue);
     if (const CaptureGate::Section section(gate); section) return call();
     if (!process.collecting) return;
     fail(name,
-         "this call would invalidate a graph capture. Make it after the CaptureGuard has been "
-         "destroyed");
+         "this call would invalidate a graph capture. Make it after the capture, and after any "
+         "CaptureGuard has been destroyed");
   }
   WaitLog::Scope log_wait(const char* label, std::uint64_t instance = 0) {
     return {process.waits, label, instance};

@@ -28,12 +28,6 @@ void Driver::refuse_pools() const {
        "this back end has no driver memory pools. Use plain memory, as from Pool::create");
 }
 
-void Driver::refuse_graphs() const {
-  fail("tether::Instance::capture",
-       "the " + std::string(m_traits.name) +
-           " back end cannot capture graphs. Call the function directly at each step");
-}
-
 bool note_per_thread_default_stream() noexcept { return g_per_thread_default = true; }
 
 StreamClass class_of_null_stream() noexcept {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/late_errors.hpp"
+#include "device/graph_driver.hpp"
 
 namespace tether::detail {
 
@@ -20,12 +21,13 @@ struct SpaceObject : Payload {
   virtual void bind(void* stream) noexcept = 0;
   /// For a space that has no native stream, and so brings a stream to stand for it.
   virtual void* own_stream() noexcept { return nullptr; }
+  /// Its number for Kokkos Tools, or 0 if it has none.
+  virtual std::uint32_t tool_id() const noexcept { return 0; }
   /// Runs just before its stream starts capturing.
   virtual void enter_capture() {}
-  /// Runs just before the capture ends. Returns why the work cannot be replayed, or null.
-  virtual const char* leave_capture() noexcept { return nullptr; }
-  /// Undoes what a capture has left behind in Kokkos, once the stream has stopped capturing.
-  virtual void after_capture() {}
+  /// Runs once the stream has stopped capturing, and undoes what that left behind in Kokkos.
+  /// Returns false if a kernel was recorded that Tether did not see.
+  virtual bool leave_capture() { return true; }
 };
 
 /// A native object could not be made for lack of device memory.
@@ -40,7 +42,6 @@ struct DriverTraits {
   bool stream_ids = false;             ///< stream_id() works.
   bool native_marks = false;           ///< record_mark() works; otherwise a thread takes marks.
   bool events_outlive_streams = true;  ///< False on AMD.
-  bool graph_ownership = false;        ///< give_to_graph() and capture_id() work.
   bool space_objects = false;          ///< make_space() works.
   bool frees_wait = true;              ///< deallocate() waits for the whole device.
   bool portable_memory = true;         ///< Every device can use pinned and managed memory.
@@ -90,6 +91,8 @@ class Driver : public Payload {
   virtual std::uint64_t stream_id(void* stream) = 0;
   virtual bool stream_idle(void* stream) = 0;
   virtual bool capturing(void* stream) = 0;
+  /// Whether the stream's work has finished by the time its launch returns.
+  virtual bool synchronous(void* /*stream*/) noexcept { return false; }
   virtual void synchronize_stream(void* stream) = 0;
   virtual void stream_wait(void* stream, void* event) = 0;
   /// Tether is done with this idle stream: forget whatever refers to its work.
@@ -121,24 +124,16 @@ class Driver : public Payload {
   }
   virtual void deallocate_to_pool(void* /*data*/, void* /*stream*/) { refuse_pools(); }
 
-  /// The capture forbids unsafe calls on this thread only.
-  virtual void begin_capture(void* /*stream*/) { refuse_graphs(); }
-  /// Returns an executable graph. The capture has ended even if this throws.
-  virtual void* end_capture(void* /*stream*/) { refuse_graphs(); }
-  virtual void launch_graph(void* /*graph*/, void* /*stream*/) { refuse_graphs(); }
-  virtual void destroy_graph(void* /*graph*/) { refuse_graphs(); }
-  virtual void zero(void* /*data*/, std::size_t /*bytes*/, void* /*stream*/) { refuse_graphs(); }
-
-  /// Tells the capture on `stream` from every other in the process. Zero if it has failed.
-  virtual std::uint64_t capture_id(void* /*stream*/) { return 0; }
-  /// Calls `release(object)` once the graph that `stream` captures and its executables are gone.
-  /// If it throws, it has called `release` or will.
-  virtual void give_to_graph(void* /*stream*/, void (*release)(void*), void* object) {
-    release(object);
+  /// Null if the back end has no graphs.
+  virtual GraphDriver* graphs() noexcept { return nullptr; }
+  bool graphs_own_objects() noexcept {
+    return graphs() != nullptr && graphs()->traits().owns_objects;
   }
 
   /// The new object is bound to `stream` next, where its initialisation may be queued.
   virtual std::unique_ptr<SpaceObject> make_space(void* /*stream*/) { return nullptr; }
+  /// Queues a fill with zeros, for the buffers of such an object.
+  virtual void zero(void* /*data*/, std::size_t /*bytes*/, void* /*stream*/) {}
 
   // Pacing lets a back end hold back a caller who is far ahead of its work, before any bound does.
 
@@ -167,7 +162,6 @@ class Driver : public Payload {
 
  private:
   [[noreturn]] void refuse_pools() const;
-  [[noreturn]] void refuse_graphs() const;
 };
 
 /// Drivers clamp a bad priority in silence, so create_stream() calls this.

@@ -18,12 +18,14 @@ class StreamState : public Object {
         m_devices(devices),
         m_native(native),
         m_options(options),
-        m_origin(origin) {}
+        m_origin(origin),
+        m_synchronous(devices.driver.synchronous(native)) {}
 
   void* native() const noexcept { return m_native; }
   const StreamOptions& options() const noexcept { return m_options; }
   Origin origin() const noexcept { return m_origin; }
   bool owned() const noexcept { return m_origin != Origin::borrowed; }
+  bool synchronous() const noexcept { return m_synchronous; }
 
   // These touch the stream, so collection calls them on owned streams only.
   bool capturing() const { return m_devices.capturing(m_native, device()); }
@@ -48,6 +50,7 @@ class StreamState : public Object {
   void* m_native;
   StreamOptions m_options;
   Origin m_origin;
+  bool m_synchronous;
   bool m_finished = false;
 };
 

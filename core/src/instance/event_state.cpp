@@ -4,6 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include "instance/recording.hpp"
+
 namespace tether::detail {
 
 EventState::EventState(DeviceContext& devices, StreamState& stream, bool captured, bool timed,
@@ -11,6 +13,7 @@ EventState::EventState(DeviceContext& devices, StreamState& stream, bool capture
     : EventBase(devices, Kind::event, stream.device(), where),
       m_devices(devices),
       m_native(devices.events.record(stream.device(), stream.native(), timed)),
+      m_source(stream.native()),
       m_captured(captured),
       m_timed(timed) {
   if (!devices.driver.traits().events_outlive_streams) m_stream = Ref(stream);
@@ -18,22 +21,55 @@ EventState::EventState(DeviceContext& devices, StreamState& stream, bool capture
 
 void EventState::refuse_if_captured(const char* call) const {
   if (!m_captured) return;
+  if (is_result) {
+    fail(call,
+         "the Future was made in a capture, and its graph has not been launched. Read it after a "
+         "launch, or in a later then_host");
+  }
   fail(call,
        "the event was recorded during a graph capture, and only orders captured work. Record "
        "another after launching the graph");
 }
 
+/// On AMD, a query invalidates any capture that the event's stream has begun since.
+template <class Query>
+void EventState::query(const Query& ask) {
+  const bool touches_stream = !m_devices.driver.traits().events_outlive_streams;
+  const auto locked = [&] {
+    const StreamAccess access(touches_stream ? source() : nullptr);
+    access.require("tether::Event");
+    const std::shared_lock lock(m_mutex);
+    if (m_native != nullptr) ask();
+  };
+  Recording* const recording = touches_stream ? Recording::capture() : nullptr;
+  if (recording != nullptr) return recording->outside(locked);
+  locked();
+}
+
 bool EventState::done() {
   refuse_if_captured("tether::Event::done");
-  const std::shared_lock lock(m_mutex);
-  return m_native == nullptr || m_devices.driver.event_done(m_native);
+  bool finished = true;
+  query([&] { finished = m_devices.driver.event_done(m_native); });
+  return finished;
 }
 
 void EventState::synchronize() {
+  if (Recording* recording = Recording::current(); recording && recording->has_recorded(*this))
+    recording->refuse(is_result ? Obstacle::early_result : Obstacle::fence, "tether::Event::wait");
   refuse_if_captured("tether::Event::wait");
   const auto logged = m_devices.log_wait("Tether::Event::wait");
-  const std::shared_lock lock(m_mutex);
-  if (m_native != nullptr) m_devices.driver.synchronize_event(m_native);
+  query([&] { m_devices.driver.synchronize_event(m_native); });
+}
+
+void EventState::record_again(StreamState& stream) {
+  void* event = m_devices.events.record(device(), stream.native());
+  std::unique_lock lock(m_mutex);
+  event = std::exchange(m_native, event);
+  if (m_stream && m_stream.get() != &stream) m_stream = Ref(stream);
+  m_source = stream.native();
+  const bool was_captured = m_captured.exchange(false);
+  lock.unlock();
+  if (event != nullptr) m_devices.events.give(event, device(), !was_captured);
 }
 
 double EventState::seconds_since(EventBase& earlier) {
@@ -67,7 +103,7 @@ void* EventState::native() {
 
 void EventState::forget(const void* stream) noexcept {
   // By address, because without stream ids each wrap of a stream has a state of its own.
-  if (m_stream && m_stream->native() == stream) retire();
+  if (!m_devices.driver.traits().events_outlive_streams && source() == stream) retire();
 }
 
 void EventState::retire() noexcept {

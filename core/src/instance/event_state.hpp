@@ -25,17 +25,31 @@ class EventState final : public EventBase {
   void forget(const void* stream) noexcept;
   void retire() noexcept override;
 
-  /// For an event of Instance::capture: the number of the recording, and the part of it.
-  std::pair<std::uint64_t, std::size_t> part;
+  bool captured() const noexcept { return m_captured; }
+  /// The stream's handle, only for comparisons: the stream may be gone.
+  const void* source() const noexcept { return m_source; }
+  /// For a graph's result: makes the event stand for the launch that was just queued on `stream`.
+  void record_again(StreamState& stream);
+
+  /// If a graph's function recorded it: which call of such a function, and its number there.
+  struct Origin {
+    std::uint64_t call = 0;
+    std::size_t number = 0;
+  } origin;
+  /// It belongs to a Future.
+  bool is_result = false;
 
  private:
   void refuse_if_captured(const char* call) const;
+  template <class Query>
+  void query(const Query& ask);
 
   DeviceContext& m_devices;
   std::shared_mutex m_mutex;
   void* m_native = nullptr;
   Ref<StreamState> m_stream;  // only where events die with their stream
-  bool m_captured;
+  std::atomic<const void*> m_source;
+  std::atomic<bool> m_captured;
   bool m_timed;
 };
 

@@ -3,9 +3,11 @@
 
 #include <utility>
 
+#include "base/known_spaces.hpp"
 #include "collect/kept_object.hpp"
 #include "instance/event_state.hpp"
 #include "instance/instance_state.hpp"
+#include "instance/recording.hpp"
 
 namespace tether::detail {
 namespace {
@@ -42,6 +44,7 @@ void InstanceState::acquire_space(bool capturing) {
   if (!space) space = m_stream->unpark();
   if (!space) space = m_runtime.spaces.lend(stream(), false);
   if (!space && !capturing) {
+    const DeviceAccess access(DeviceAccess::until_overdue);
     const CaptureGate::Section section(devices.gate);
     space = m_runtime.spaces.lend(stream(), section || !devices.process.collecting);
   }
@@ -50,9 +53,16 @@ void InstanceState::acquire_space(bool capturing) {
     const std::lock_guard lock(m_mutex);
     if (m_space) return m_stream->park(std::move(space));
     m_space = std::move(space);
+    publish_space();
     m_has_space.store(true, std::memory_order_release);
   }
   if (capturing) give_space_to_graph();
+}
+
+/// Several instances may share a space that Tether did not make, so none of them is its lender.
+void InstanceState::publish_space() noexcept {
+  if (m_space)
+    KnownSpaces::set(m_space->tool_id(), {native(), m_stream->foreign() ? nullptr : this});
 }
 
 bool InstanceState::is_capturing() {
@@ -64,7 +74,8 @@ bool InstanceState::is_capturing() {
 /// Captured reductions, scans and teams use the Kokkos object's scratch memory at every replay.
 void InstanceState::give_space_to_graph() {
   DeviceContext& devices = m_runtime.devices;
-  if (!devices.driver.traits().graph_ownership && Recording::current() == nullptr) {
+  if (Recording* recording = Recording::capture()) return recording->hold(*this);
+  if (!devices.driver.graphs_own_objects()) {
     // Nothing tells when such a driver's graph is destroyed.
     if (m_last_capture.exchange(1) == 0) m_runtime.spaces.keep_for_survivor(m_space);
     return;
@@ -92,6 +103,7 @@ void InstanceState::leave_borrowed_stream() noexcept {
   if (!usable() || stream().owned()) return;
   if (m_space) m_space->bind(nullptr);
   m_native = nullptr;
+  publish_space();
 }
 
 SpaceObject& InstanceState::retain_space() {
@@ -127,6 +139,7 @@ void InstanceState::detach(const Where& where) {
     stream().abandon();
     leave_stream();
     enter_stream(std::move(next));
+    publish_space();
   });
 }
 
@@ -153,6 +166,7 @@ void InstanceState::order_after_all_work(const StreamState& next) {
 }
 
 void InstanceState::retire() noexcept {
+  if (m_space && !m_stream->foreign()) KnownSpaces::forget(m_space->tool_id());
   if (m_space && m_space_copies.load() != 0) {
     // Only in finalize. A View may yet run its elements' destructors on a surviving copy.
     m_space->bind(nullptr);

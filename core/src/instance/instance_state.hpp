@@ -11,12 +11,16 @@
 
 namespace tether::detail {
 
+class EventState;
+
 /// instance_lifetime.cpp has its stream and Kokkos object, and instance_work.cpp their use.
+/// replay/graph_state.cpp has capture().
 class InstanceState final : public InstanceBase {
  public:
   InstanceState(Runtime& runtime, Ref<StreamResources> stream, BorrowedEntry* entry,
                 const Where& where) noexcept;
 
+  Runtime& runtime() const noexcept { return m_runtime; }
   CachingStream& stream() const noexcept { return m_stream->state(); }
   PoolBase& pool() const noexcept override { return *m_pool; }
   void set_pool(PoolState& pool) noexcept { m_pool = Ref(pool); }
@@ -32,10 +36,14 @@ class InstanceState final : public InstanceBase {
   void leave_borrowed_stream() noexcept;
 
   void fence() override;
-  Ref<EventBase> record(bool timed, const Where& where) override;
+  void then_host(std::unique_ptr<HostStep> step) override;
+  Ref<EventBase> record(EventKind kind, const Where& where) override;
   void wait_for(EventBase& event) override;
+  /// The same, whether or not this thread is running a graph's function.
+  void wait_directly_for(EventState& event);
   void wait_for_native(void* event) override;
   void detach(const Where& where) override;
+  const SpaceObject* foreign_space() const noexcept override { return m_stream->foreign().get(); }
 
   /// Memory that only this instance's stream will use. It fills in the request's stream.
   Ref<Block> take_ordered(PoolState& pool, Request request, const char* call);
@@ -46,8 +54,8 @@ class InstanceState final : public InstanceBase {
   void keep_alive(std::unique_ptr<Payload> object) override;
   Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) override;
 
-  Ref<GraphBase> capture(std::unique_ptr<Payload> function, const std::function<void()>& record,
-                         const Where& where) override;
+  Ref<GraphBase> capture(std::unique_ptr<GraphFunction> function, const Where& where) override;
+
   /// Null if the instance has no Kokkos object.
   std::shared_ptr<SpaceObject> space_object() const noexcept {
     return m_has_space ? m_space : nullptr;
@@ -60,6 +68,9 @@ class InstanceState final : public InstanceBase {
   /// Whether the stream is capturing. If so, the graph holds the Kokkos object from now on.
   bool is_capturing();
   void give_space_to_graph();
+  /// Makes the graph that is being captured a holder of `object`. False if there is no such graph.
+  bool give_to_capture(Object& object, StreamUsage& usage, const char* call);
+  void publish_space() noexcept;
   void enter_stream(Ref<StreamResources> stream) noexcept;
   void leave_stream() noexcept;
   void order_after_all_work(const StreamState& next);

@@ -7,20 +7,46 @@
 #include "base/drop_watch.hpp"
 #include "collect/kept_object.hpp"
 #include "instance/event_state.hpp"
-#include "replay/capture.hpp"
+#include "instance/instance_state.hpp"
+#include "instance/recording.hpp"
 
 namespace tether::detail {
+namespace {
+
+/// Calls `check` once the resource is made. If that throws, nothing is cached.
+class CheckedRecipe final : public Recipe {
+ public:
+  CheckedRecipe(const Recipe& recipe, const std::function<void()>& check)
+      : Recipe(recipe.type, recipe.hash, recipe.has_destructor), m_recipe(recipe), m_check(check) {}
+
+  bool matches(const Payload& key) const override { return m_recipe.matches(key); }
+  std::unique_ptr<Payload> copy_key() const override { return m_recipe.copy_key(); }
+  std::unique_ptr<Payload> make() const override {
+    std::unique_ptr<Payload> made = m_recipe.make();
+    m_check();
+    return made;
+  }
+
+ private:
+  const Recipe& m_recipe;
+  const std::function<void()>& m_check;
+};
+
+}  // namespace
 
 void InstanceState::fence() {
+  constexpr const char* call = "tether::Instance::fence";
+  Recording* const recording = Recording::current();
+  if (recording != nullptr && recording->includes(*this)) recording->refuse(Obstacle::fence, call);
   CachingStream* const own = &stream();  // the wait may run a destructor that calls finalize
   SyncCounts::note(native());
-  if (own->capturing()) {
-    if (Recording* recording = Recording::current())
-      recording->refuse_fence("tether::Instance::fence", /*may_throw=*/true);
-    fail("tether::Instance::fence",
-         "the stream is capturing a graph, so its work does not run. Fence after the capture");
-  }
   {
+    const StreamAccess access(native());
+    access.require(call);
+    if (own->capturing()) {
+      fail(call,
+           "the stream is capturing a graph, so its work does not run. Fence after the capture");
+    }
     DeviceContext& devices = m_runtime.devices;
     const auto logged = devices.log_wait("Tether::Instance::fence", id());
     const DeviceScope scope(devices.driver, device());
@@ -29,41 +55,88 @@ void InstanceState::fence() {
   if (usable()) m_runtime.memory.after_fence(own, {.may_wait = true});
 }
 
-Ref<EventBase> InstanceState::record(bool timed, const Where& where) {
+void InstanceState::then_host(std::unique_ptr<HostStep> step) {
+  if (Recording* recording = Recording::current())
+    return recording->then_host(*this, std::move(step));
+  fence();
+  step->run();
+}
+
+Ref<EventBase> InstanceState::record(EventKind kind, const Where& where) {
   SyncCounts::note(native());
-  const bool capturing = is_capturing();
   DeviceContext& devices = m_runtime.devices;
   const auto make = [&] {
-    return devices.make<EventState>(devices, stream(), capturing, timed, where);
+    const StreamAccess access(native());
+    access.require("tether::Instance::record");
+    const bool capturing = is_capturing();
+    return devices.make<EventState>(devices, stream(), capturing, kind == EventKind::timed, where);
   };
-  if (capturing) {
-    Ref<EventState> event = make();
-    if (const Recorder* recorder = Recorder::of(m_runtime)) recorder->adopt(*event);
-    return event;
-  }
   Ref<EventState> event = m_runtime.memory.with_room(make);
-  m_runtime.memory.collector.collect_quietly(TakeMark::if_full);
+  if (Recording* recording = Recording::current())
+    recording->add_event(*this, *event, kind == EventKind::result);
+  if (!event->captured()) m_runtime.memory.collector.collect_quietly(TakeMark::if_full);
   return event;
 }
 
 void InstanceState::wait_for(EventBase& event) {
   auto& state = static_cast<EventState&>(event);
-  if (Recorder* recorder = Recorder::of(m_runtime)) return recorder->order(*this, state);
-  if (state.part.first != 0) {
-    fail("tether::Instance::wait_for",
+  if (Recording* recording = Recording::current()) return recording->wait_for(*this, state);
+  wait_directly_for(state);
+}
+
+void InstanceState::wait_directly_for(EventState& event) {
+  constexpr const char* call = "tether::Instance::wait_for";
+  if (event.captured() && event.origin.call != 0) {
+    fail(call,
          "the event was recorded in a capture, and orders only that capture's work. Record another "
          "after launching the graph");
   }
-  state.order(stream());
+  if (event.source() != native()) SyncCounts::note_follower(event.source());
+  const StreamAccess access(native());
+  access.require(call);
+  event.order(stream());
 }
 
 void InstanceState::wait_for_native(void* event) {
+  const StreamAccess access(native());
+  access.require("tether::Instance::wait_for");
   m_runtime.devices.wait_on_stream(native(), device(), event);
+}
+
+void join_instances(std::span<const Ref<InstanceBase>> instances, const Where& where) {
+  if (instances.size() < 2) return;
+  if (Recording* recording = Recording::current()) recording->add_together(instances);
+  // Going through the first instance takes two events for each, not one for each pair.
+  InstanceBase& first = *instances.front();
+  for (const Ref<InstanceBase>& other : instances.subspan(1))
+    first.wait_for(*other->record(EventKind::plain, where));
+  const Ref<EventBase> all = first.record(EventKind::plain, where);
+  for (const Ref<InstanceBase>& other : instances.subspan(1)) other->wait_for(*all);
+}
+
+bool is_recording() noexcept { return Recording::capture() != nullptr; }
+
+void note_use_of(BlockBase& block) {
+  if (Recording* recording = Recording::current()) recording->hold(block);
+}
+
+bool InstanceState::give_to_capture(Object& object, StreamUsage& usage, const char* call) {
+  // Even work on an instance outside Instance::capture may be recorded once that instance joins.
+  Recording* const recording = Recording::capture();
+  if (recording == nullptr && !is_capturing()) return false;
+  usage.share();
+  if (recording != nullptr) {
+    recording->hold(object);
+  } else {
+    stream().give_to_graph(object, call);
+  }
+  return true;
 }
 
 Ref<Block> InstanceState::take_ordered(PoolState& pool, Request request, const char* call) {
   request.stream = &stream();
   request.placement = {device(), native()};
+  if (Recording* recording = Recording::current()) return recording->allocate(pool, request, call);
   request.capturing = is_capturing();
   return pool.allocate(request, call);
 }
@@ -88,9 +161,8 @@ void InstanceState::use(BlockBase& block) {
                    ". Pass the workspace to that instance's keep_alive instead");
   }
   StreamUsage& usage = static_cast<Block&>(block).usage;
-  const bool capturing = is_capturing();
-  if (capturing || usage.stream() != &stream()) usage.share();
-  if (capturing) stream().give_to_graph(block, call);
+  if (usage.stream() != &stream()) usage.share();
+  give_to_capture(block, usage, call);
 }
 
 void* InstanceState::allocate(std::size_t bytes, const Where& where) {
@@ -103,7 +175,8 @@ void* InstanceState::allocate(std::size_t bytes, const Where& where) {
 void InstanceState::deallocate(void* data) noexcept {
   const Ref<Block> block = m_runtime.memory.allocated.extract(data);
   // Whoever frees it on another stream has probably used it there.
-  if (block && block->usage.stream()->native() != native()) block->usage.share();
+  if (block && !block->usage.shared() && block->usage.stream()->native() != native())
+    block->usage.share();
   if (block || data == nullptr) return;
   run_or_report("freeing memory", [] {
     fail("tether::Allocator::deallocate",
@@ -116,27 +189,23 @@ void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
   // Kept first, so that an error below cannot destroy the object ahead of its work.
   DeviceContext& devices = m_runtime.devices;
   Ref<KeptObject> kept = devices.make<KeptObject>(devices, std::move(object), stream());
-  if (is_capturing()) {
-    kept->usage.share();
-    return stream().give_to_graph(*kept, "tether::Instance::keep_alive");
-  }
+  if (give_to_capture(*kept, kept->usage, "tether::Instance::keep_alive")) return;
   kept = {};
   m_runtime.memory.collector.collect_quietly(TakeMark::if_none, &stream());
 }
 
 Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where) {
   constexpr const char* call = "tether::Instance::cached";
-  // What make() allocates must not go to the graph, even on an instance outside the capture.
-  const bool capturing = is_capturing() || Recorder::of(m_runtime) != nullptr;
+  Recording* const recording = Recording::current();
+  const bool may_make = recording == nullptr && !is_capturing();
   MemoryContext& memory = m_runtime.memory;
   const std::uint64_t drops = DropWatch::drops_by_this_thread();
-  auto found = m_stream->resources().get(memory, stream(), recipe, !capturing, where);
+  auto found = m_stream->resources().get(memory, stream(), recipe, may_make, where);
   auto& [resource, is_new] = found;
-  if (Recorder* recorder = Recorder::of(m_runtime); recorder != nullptr && !resource) {
-    // Its set-up must really run, once, and not at every launch.
-    Recording::outside([&] {
-      found = m_stream->resources().get(memory, stream(), recipe, true, where);
-      recorder->launch_after(*this);
+  if (recording != nullptr && !resource) {
+    recording->set_up_resource(*this, [&](const std::function<void()>& check) {
+      found =
+          m_stream->resources().get(memory, stream(), CheckedRecipe(recipe, check), true, where);
     });
   }
   if (!resource) {
@@ -144,10 +213,8 @@ Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where
          "a resource cannot be made during a graph capture, where its set-up would not run. Ask "
          "for this key once before the capture, on an instance that you keep");
   }
-  if (capturing) {
-    resource->usage.share();
-    stream().give_to_graph(*resource, call);
-  } else if (drops != DropWatch::drops_by_this_thread()) {
+  const bool captured = !may_make && give_to_capture(*resource, resource->usage, call);
+  if (!captured && drops != DropWatch::drops_by_this_thread()) {
     memory.collector.collect_quietly(TakeMark::if_none, &stream());  // for the evicted one
   }
   Process& process = m_runtime.devices.process;
@@ -155,19 +222,6 @@ Ref<ResourceBase> InstanceState::cached(const Recipe& recipe, const Where& where
       .fetch_add(1, std::memory_order_relaxed);
   if (is_new) memory.deferred.run_if_many();
   return std::move(resource);
-}
-
-Ref<GraphBase> InstanceState::capture(std::unique_ptr<Payload> function,
-                                      const std::function<void()>& record, const Where& where) {
-  DeviceContext& devices = m_runtime.devices;
-  // Nothing is collected during a capture, so a loop of captures would otherwise never reuse
-  // memory.
-  if (Recording::current() == nullptr && !stream().capturing())
-    m_runtime.memory.collector.collect_quietly(TakeMark::if_any);
-  if (!usable()) fail_finalized("tether::Instance::capture");
-  Ref<GraphState> graph = devices.make<GraphState>(devices, *this, std::move(function), where);
-  Recorder(m_runtime, *graph).record(record);
-  return graph;
 }
 
 }  // namespace tether::detail

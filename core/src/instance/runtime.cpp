@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/drop_watch.hpp"
+#include "base/known_spaces.hpp"
 #include "collect/wait.hpp"
 #include "instance/instance_state.hpp"
 
@@ -38,8 +39,10 @@ Runtime::Runtime(Process& process, CaptureGate& gate, std::unique_ptr<Driver> dr
     : m_driver(std::move(driver)),
       devices(process, *m_driver, gate, settings.thread_marks),
       memory(devices, settings, [this] { release_unused(); }) {
+  if (!m_driver->traits().space_objects) return;
   // Marks must cover Kokkos's device, since its default instance may use any View.
-  if (m_driver->traits().space_objects) devices.marks.use_device(m_driver->kokkos_device());
+  devices.marks.use_device(m_driver->kokkos_device());
+  tools::watch_fences();
 }
 
 void Runtime::collect_before_making(const char* call) {
@@ -62,6 +65,7 @@ void Runtime::collect_before_making(const char* call) {
 Ref<StreamResources> Runtime::make_stream(void* native, const StreamOptions& options, Origin origin,
                                           const Where& where,
                                           std::shared_ptr<SpaceObject> foreign) {
+  SyncCounts::note_work(native);  // an earlier stream at this address may have had followers
   return devices.make<StreamResources>(
       *this, devices.make<CachingStream>(devices, native, options, origin), std::move(foreign),
       where);
@@ -74,7 +78,10 @@ Ref<StreamResources> Runtime::take_stream(StreamOptions options, const Where& wh
   // Seeing GPU work finished costs more than all the rest, so one mark answers for many streams.
   const bool in_batches = devices.marks.native() && !devices.driver.traits().host_memory;
   if (!in_batches || m_created++ % tuning::streams_per_mark == 0) collect_before_making(call);
-  if (StreamResources* spare = spares.take(options)) return spare->reuse(where);
+  if (StreamResources* spare = spares.take(options)) {
+    SyncCounts::note_work(spare->native());  // its followers were another user's
+    return spare->reuse(where);
+  }
   void* native = memory.with_room([&] { return devices.streams.create(options); });
   return make_stream(native, options, Origin::created, where);
 }
@@ -174,9 +181,11 @@ Ref<InstanceBase> Runtime::borrow_space(const void* identity, const Placement& p
   if (entry == nullptr) {
     if (!capturing) memory.deferred.run_if_many();
     // The copy keeps the address from coming back. It may be the last, which waits.
-    std::shared_ptr<SpaceObject> foreign(
-        copy(devices.driver).release(),
-        [this](SpaceObject* space) { memory.deferred.add([space] { delete space; }); });
+    std::shared_ptr<SpaceObject> foreign(copy(devices.driver).release(),
+                                         [this](SpaceObject* space) {
+                                           KnownSpaces::forget(space->tool_id());
+                                           memory.deferred.add([space] { delete space; });
+                                         });
     Placement stream = placement;
     if (void* own = foreign->own_stream()) stream.stream = own;
     entry = &borrowed.enter(key, wrap_stream(stream, capturing, std::move(foreign)));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "instance/instance_state.hpp"
+#include "instance/recording.hpp"
 #include "memory/native_pool.hpp"
 
 namespace tether::detail {
@@ -80,9 +81,8 @@ Ref<BlockBase> Runtime::allocate_view(const ViewRequest& view) {
     return borrow(view.placement, nullptr, /*with_space=*/false, {})
         ->take_ordered(*pool, request, call);
   }
-  // A View that names no stream may still be used by the kernels that this thread is capturing.
-  request.capturing = Recording::current() != nullptr ||
-                      (placed && devices.capturing(view.placement.stream, device));
+  if (Recording* recording = Recording::current()) return recording->allocate(*pool, request, call);
+  request.capturing = placed && devices.capturing(view.placement.stream, device);
   if (m_driver->traits().paces && !request.capturing)
     m_driver->pace_view(view.placement.stream, view.bytes);
   return pool->allocate(request, call);

@@ -19,8 +19,7 @@
 namespace tether::detail::kokkos {
 
 /// `WarpSize` is Kokkos's, in which it counts scratch memory.
-/// `ConstantMemory` tells whether a capture has staged a functor in that memory, and mends the
-/// event with which Kokkos guards it.
+/// `ConstantMemory` looks after Kokkos's guard of that memory around a capture.
 template <class Space, class Stream, std::size_t WarpSize, class ConstantMemory>
 class GpuSpace final : public LentSpace<Space> {
   static_assert(
@@ -84,27 +83,11 @@ class GpuSpace final : public LentSpace<Space> {
     if (!m_foreign) internal().m_stream = static_cast<Stream>(stream);
   }
 
-  /// Captured kernels get their scratch memory from the graph; see gpu_wraps.hpp. Kokkos's own is
-  /// put aside, so that a kernel which gets past those wrappers cannot use it unnoticed.
-  void enter_capture() override {
-    ConstantMemory::before_capture(m_device, internal().m_stream);
-    swap_scratch();
-  }
-  const char* leave_capture() noexcept override {
-    swap_scratch();
-    const Aside used = std::exchange(m_aside, {});
-    m_staged = ConstantMemory::is_captured(m_device, internal().m_stream);
-    if (m_staged || used.functor_bytes != 0) {
-      return "a functor is so large that Kokkos stages it through host memory, which a replay "
-             "would read again. Put its data in a View";
-    }
-    if (used.space_count + used.flags_count == 0 && used.team_bytes == Aside{}.team_bytes)
-      return nullptr;
-    return "a reduction, scan or team kernel comes from a shared library that was linked without "
-           "Tether, so its scratch memory cannot be kept. Link that library with Tether::tether";
-  }
-  void after_capture() override {
-    if (std::exchange(m_staged, false)) ConstantMemory::mend(m_device, internal().m_stream);
+  void enter_capture() override { ConstantMemory::before_capture(m_device); }
+
+  bool leave_capture() override {
+    ConstantMemory::after_capture(m_device, internal().m_stream);
+    return true;
   }
 
   static Ref<InstanceBase> borrow(RuntimeBase& runtime, const Space& space,
@@ -116,26 +99,6 @@ class GpuSpace final : public LentSpace<Space> {
   }
 
  private:
-  struct Aside {
-    typename Space::size_type *space = nullptr, *flags = nullptr, *functor = nullptr;
-    std::size_t space_count = 0, flags_count = 0, functor_bytes = 0;
-    std::array<void*, std::extent_v<decltype(Internal<Space>::m_team_scratch_ptr)>> team{};
-    std::array<std::int64_t, std::tuple_size_v<decltype(team)>> team_bytes{};
-  };
-
-  void swap_scratch() noexcept {
-    Internal<Space>& own = internal();
-    std::swap(own.m_scratchSpace, m_aside.space);
-    std::swap(own.m_scratchSpaceCount, m_aside.space_count);
-    std::swap(own.m_scratchFlags, m_aside.flags);
-    std::swap(own.m_scratchFlagsCount, m_aside.flags_count);
-    std::swap(own.m_scratchFunctor, m_aside.functor);
-    std::swap(own.m_scratchFunctorSize, m_aside.functor_bytes);
-    std::swap_ranges(m_aside.team.begin(), m_aside.team.end(), own.m_team_scratch_ptr);
-    std::swap_ranges(m_aside.team_bytes.begin(), m_aside.team_bytes.end(),
-                     own.m_team_scratch_current_size);
-  }
-
   /// The stream may be dead, and Kokkos uses it as the space goes. If Kokkos owns it, it is alive,
   /// and Kokkos destroys it through the same member.
   void leave_stream() {
@@ -174,8 +137,6 @@ class GpuSpace final : public LentSpace<Space> {
   void* m_old_locks = nullptr;
   void* m_old_flags = nullptr;
   std::size_t m_flag_bytes = 0;
-  Aside m_aside;
-  bool m_staged = false;
 };
 
 /// Kokkos::HIP keeps an event on the stream that last used its constant memory, and would wait for

@@ -1,113 +1,182 @@
 // SPDX-License-Identifier: Apache-2.0
+// The calls of Kokkos::Cuda or Kokkos::HIP, and of their runtime, that replay must see. Include it
+// in the back end's source file, after that file has defined these in the back end's namespace:
+//
+//   Tag              the back end
+//   ConstantMemory   Kokkos's guard of the buffer through which it passes large functors
+//   is_lock_array    whether a source is one of the addresses that Kokkos's atomics need
 #pragma once
 
-// The calls of a Kokkos GPU space that Tether must see. The linker sends the program's calls to the
-// __wrap_ functions here, and __real_ names Kokkos's own; see cmake/TetherWraps.cmake.
+#include "kokkos/lent_space.hpp"
+#include "kokkos/wrap.hpp"
+#include "replay/observer.hpp"
 
-#include <cstdint>
-#include <string>
-#include <tether/kokkos/version.hpp>
+namespace tether::detail::TETHER_GPU_NAMESPACE {
 
-#include "base/sync_counts.hpp"
-#include "device/recording.hpp"
+using Space = Tag::execution_space;
+using CopyKind = TETHER_GPU(MemcpyKind);
 
-namespace tether::detail::kokkos {
+/// What a call returns if Tether has dropped it.
+inline constexpr Status refused = TETHER_GPU(ErrorStreamCaptureUnsupported);
 
-template <class B>
-void fence(const typename B::execution_space& space, const std::string& label,
-           void (*real)(const typename B::execution_space&, const std::string&)) {
-  const Placement placement = B::placement_of(space);
-  if (Recording* recording = Recording::current()) {
-    recording->refuse_fence(label, fence_may_throw(label));
-    // A fence that may not throw must not fail either.
-    return Recording::outside([&] { real(space, label); });
-  }
-  SyncCounts::note(placement.stream);
-  real(space, label);
-  after_space_fence(B::make_driver, B::instance_of(space));
+/// The block that the next copy fills with a functor.
+inline thread_local void* t_functor_block = nullptr;
+
+inline std::span<const std::byte> bytes_at(const void* data, std::size_t bytes) noexcept {
+  return {static_cast<const std::byte*>(data), bytes};
 }
 
-/// The graph's own scratch memory during a capture, and otherwise what `real` returns.
+/// The graph's own memory while the stream's work is being recorded, and otherwise null.
+inline void* graph_scratch(const Placement& where, Scratch which, std::size_t bytes) {
+  Observer* const capture = Observer::capture();
+  return capture != nullptr ? capture->scratch(where, which, bytes) : nullptr;
+}
+
+inline bool may_copy(const void* to, const void* from, std::size_t bytes) {
+  return bytes == 0 || Observer::current() == nullptr || Observer::current()->may_copy(to, from);
+}
+
+// Scratch memory
+
+#define TETHER_WRAP_SCRATCH(which)                                                    \
+  TETHER_WRAP(void*, which##_scratch, const Space& space, std::size_t bytes) {        \
+    void* const own = graph_scratch(Tag::placement_of(space), Scratch::which, bytes); \
+    return own != nullptr ? own : real_##which##_scratch(space, bytes);               \
+  }
+
+TETHER_WRAP_SCRATCH(reduction)
+TETHER_WRAP_SCRATCH(flags)
+
+TETHER_WRAP(void*, team_scratch, kokkos::Internal<Space>* space, int slot, std::int64_t bytes,
+            bool shrink) {
+  void* const own = graph_scratch(placement_of(*space), Scratch::team, bytes);
+  return own != nullptr ? own : real_team_scratch(space, slot, bytes, shrink);
+}
+
+// Queued work
+
+/// A launch with <<<...>>> is skipped if this call returns an error.
+TETHER_WRAP(Status, launch, dim3 grid, dim3 block, std::size_t shared, NativeStream stream) {
+  const Admission admission(stream, QueueKind::gpu);
+  if (!admission) return refused;
+  if (Observer* capture = Observer::capture()) capture->count_launch();
+  return real_launch(grid, block, shared, stream);
+}
+
+/// A shared Kokkos calls the runtime from inside itself, where no wrap applies.
+TETHER_WRAP(void, kokkos_copy, const Space& space, void* to, const void* from, std::size_t bytes) {
+  const Admission admission(Tag::placement_of(space).stream, QueueKind::gpu);
+  if (!admission || !may_copy(to, from, bytes))
+    fail("Kokkos::deep_copy", "a graph capture has refused the copy");
+  real_kokkos_copy(space, to, from, bytes);
+}
+
+/// It uses the null stream, which would invalidate another thread's capture.
+TETHER_WRAP(void, kokkos_blocking_copy, void* to, const void* from, std::size_t bytes) {
+  const DeviceAccess access(DeviceAccess::until_overdue);
+  real_kokkos_blocking_copy(to, from, bytes);
+}
+
 template <class Real>
-void* scratch(const Placement& where, Scratch which, std::size_t bytes, const Real& real) {
-  Recording* const recording = Recording::current();
-  return recording != nullptr && recording->is_capturing(where)
-             ? recording->scratch(where, which, bytes)
-             : real();
+Status copy(const Real& real, void* to, const void* from, std::size_t bytes, CopyKind kind,
+            NativeStream stream) {
+  if (to != nullptr && to == t_functor_block) {
+    Observer::capture()->fill_functor(std::exchange(t_functor_block, nullptr),
+                                      bytes_at(from, bytes));
+    return TETHER_GPU(Success);
+  }
+  const Admission admission(stream, QueueKind::gpu);
+  return admission && may_copy(to, from, bytes) ? real(to, from, bytes, kind, stream) : refused;
 }
 
-/// False if this thread is in a capture that `stream` is no part of. The capture then fails.
-inline bool may_queue_on(void* stream) {
-  Recording* const recording = Recording::current();
-  if (recording == nullptr || recording->is_capturing({.stream = stream})) return true;
-  recording->refuse_other_space();
-  return false;
+template <class Real>
+Status fill(const Real& real, void* to, int value, std::size_t bytes, NativeStream stream) {
+  const Admission admission(stream, QueueKind::gpu);
+  if (!admission) return refused;
+  if (Observer* observer = Observer::current())
+    observer->uses(bytes_at(static_cast<const void*>(&to), sizeof to));
+  return real(to, value, bytes, stream);
 }
 
-/// The same for a copy, which must also keep clear of the captured function's local variables.
-inline bool may_copy_on(void* stream, const void* to, const void* from) {
-  if (Recording* const recording = Recording::current()) recording->check_copy(to, from);
-  return may_queue_on(stream);
+template <class Real>
+Status symbol_copy(const Real& real, const void* symbol, const void* from, std::size_t bytes,
+                   std::size_t offset, CopyKind kind) {
+  // The first launch in each source file makes this copy, and Kokkos would never try it again. So
+  // it must run now, and avoid the null stream, whose use may invalidate any thread's capture.
+  if (is_lock_array(from)) {
+    const Recording::Scope unobserved(nullptr);
+    const Relaxed relaxed;
+    const NativeStream aside = TETHER_GPU(StreamPerThread);
+    const Status status = TETHER_GPU(MemcpyToSymbolAsync)(symbol, from, bytes, offset, kind, aside);
+    return status != TETHER_GPU(Success) ? status : TETHER_GPU(StreamSynchronize)(aside);
+  }
+  if (Observer* observer = Observer::current()) {
+    observer->note(Obstacle::symbol_copy, TETHER_TEXT(TETHER_GPU(MemcpyToSymbol)));
+    if (observer->records()) return refused;
+  }
+  const DeviceAccess access(DeviceAccess::until_overdue);
+  return real(symbol, from, bytes, offset, kind);
 }
 
-}  // namespace tether::detail::kokkos
+// A functor in constant memory. Kokkos waits for an event, copies the functor from a staging
+// buffer, launches, and records the event. A graph copies from a block of its own instead, and
+// waits for the event and records it around each of its launches.
 
-/// Declares `real_##name` and begins the definition of the wrapper for the function `mangled`.
-#define TETHER_WRAP(Result, name, mangled, ...)                         \
-  [[gnu::weak]] Result real_##name(__VA_ARGS__) asm("__real_" mangled); \
-  Result wrapped_##name(__VA_ARGS__) asm("__wrap_" mangled);            \
-  Result wrapped_##name(__VA_ARGS__)
+template <class Real>
+Status queued_symbol_copy(const Real& real, const void* symbol, const void* from, std::size_t bytes,
+                          std::size_t offset, CopyKind kind, NativeStream stream) {
+  const Admission admission(stream, QueueKind::gpu);
+  if (!admission) return refused;
+  const int device = Observer::current() != nullptr ? ConstantMemory::device_staged_at(from) : -1;
+  if (device < 0)
+    return may_copy(from, from, bytes) ? real(symbol, from, bytes, offset, kind, stream) : refused;
 
-#define TETHER_MANGLED_FENCE "5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+  void* const block = graph_scratch({device, stream}, Scratch::functor, bytes);
+  if (block == nullptr) return real(symbol, from, bytes, offset, kind, stream);
+  Observer::capture()->fill_functor(block, bytes_at(from, bytes));
+  Observer::capture()->use_constant_memory({device, stream}, &ConstantMemory::take_turn);
+  return real(symbol, block, bytes, offset, TETHER_GPU(MemcpyDeviceToDevice), stream);
+}
 
-/// `Name` is the space's mangled name.
-#define TETHER_WRAP_FENCE(B, Name)                                         \
-  TETHER_WRAP(void, fence, "_ZNK6Kokkos" Name TETHER_MANGLED_FENCE,        \
-              const B::execution_space& space, const std::string& label) { \
-    detail::kokkos::fence<B>(space, label, &real_fence);                   \
+TETHER_WRAP(Status, event_wait, NativeEvent event) {
+  if (Observer::capture() == nullptr || !ConstantMemory::is_guard(event))
+    return real_event_wait(event);
+  if (!ConstantMemory::needs_wait(event)) return TETHER_GPU(Success);
+  const Relaxed relaxed;
+  return real_event_wait(event);
+}
+
+template <class Real>
+Status event_record(const Real& real, NativeEvent event, NativeStream stream) {
+  const bool at_launch = Observer::capture() != nullptr && ConstantMemory::is_guard(event);
+  return at_launch ? TETHER_GPU(Success) : real(event, stream);
+}
+
+// Code for per-thread default streams calls each of these under a second name.
+
+#define TETHER_PARAMETERS(...) __VA_ARGS__
+#define TETHER_WRAP_BOTH(name, parameters, ...)                          \
+  TETHER_WRAP(Status, name, TETHER_PARAMETERS parameters) {              \
+    return name(real_##name, __VA_ARGS__);                               \
+  }                                                                      \
+  TETHER_WRAP(Status, name##_per_thread, TETHER_PARAMETERS parameters) { \
+    return name(real_##name##_per_thread, __VA_ARGS__);                  \
   }
 
-#define TETHER_WRAP_SCRATCH(B, Name, which, function)                                     \
-  TETHER_WRAP(void*, which, "_ZN6Kokkos4Impl" function "ERKNS_" Name "Em",                \
-              const B::execution_space& space, std::size_t bytes) {                       \
-    return detail::kokkos::scratch(B::placement_of(space), detail::Scratch::which, bytes, \
-                                   [&] { return real_##which(space, bytes); });           \
-  }
+TETHER_WRAP_BOTH(copy,
+                 (void* to, const void* from, std::size_t bytes, CopyKind kind,
+                  NativeStream stream),
+                 to, from, bytes, kind, stream)
+TETHER_WRAP_BOTH(fill, (void* to, int value, std::size_t bytes, NativeStream stream), to, value,
+                 bytes, stream)
+TETHER_WRAP_BOTH(symbol_copy,
+                 (const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
+                  CopyKind kind),
+                 symbol, from, bytes, offset, kind)
+TETHER_WRAP_BOTH(queued_symbol_copy,
+                 (const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
+                  CopyKind kind, NativeStream stream),
+                 symbol, from, bytes, offset, kind, stream)
+TETHER_WRAP_BOTH(event_record, (NativeEvent event, NativeStream stream), event, stream)
 
-#define TETHER_WRAP_TEAM_SCRATCH(Internal, Name, device)                                       \
-  TETHER_WRAP(void*, team, "_ZN6Kokkos4Impl" Name "25resize_team_scratch_spaceEilb",           \
-              Internal* own, int slot, std::int64_t bytes, bool shrink) {                      \
-    return detail::kokkos::scratch({own->device, own->m_stream}, detail::Scratch::team, bytes, \
-                                   [&] { return real_team(own, slot, bytes, shrink); });       \
-  }
-
-/// The first launch in each source file copies the addresses of Kokkos's lock arrays to the device.
-/// In a capture that copy may fail, and Kokkos would never try again.
-#define TETHER_WRAP_SYMBOL_COPY(gpu)                                                           \
-  TETHER_WRAP(gpu##Error_t, symbol_copy, #gpu "MemcpyToSymbol", const void* symbol,            \
-              const void* from, std::size_t bytes, std::size_t offset, gpu##MemcpyKind kind) { \
-    gpu##Error_t status{};                                                                     \
-    detail::Recording::outside(                                                                \
-        [&] { status = real_symbol_copy(symbol, from, bytes, offset, kind); });                \
-    return status;                                                                             \
-  }
-
-/// Kernels, copies and fills. A launch with <<<...>>> is skipped if the first call returns an
-/// error.
-#define TETHER_WRAP_WORK(gpu)                                                                 \
-  TETHER_WRAP(gpu##Error_t, launch, "__" #gpu "PushCallConfiguration", dim3 grid, dim3 block, \
-              std::size_t shared, gpu##Stream_t stream) {                                     \
-    return detail::kokkos::may_queue_on(stream) ? real_launch(grid, block, shared, stream)    \
-                                                : gpu##ErrorStreamCaptureUnsupported;         \
-  }                                                                                           \
-  TETHER_WRAP(gpu##Error_t, copy, #gpu "MemcpyAsync", void* to, const void* from,             \
-              std::size_t bytes, gpu##MemcpyKind kind, gpu##Stream_t stream) {                \
-    return detail::kokkos::may_copy_on(stream, to, from)                                      \
-               ? real_copy(to, from, bytes, kind, stream)                                     \
-               : gpu##Success;                                                                \
-  }                                                                                           \
-  TETHER_WRAP(gpu##Error_t, fill, #gpu "MemsetAsync", void* to, int value, std::size_t bytes, \
-              gpu##Stream_t stream) {                                                         \
-    return detail::kokkos::may_queue_on(stream) ? real_fill(to, value, bytes, stream)         \
-                                                : gpu##Success;                               \
-  }
+}  // namespace tether::detail::TETHER_GPU_NAMESPACE

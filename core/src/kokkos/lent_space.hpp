@@ -63,6 +63,8 @@ class LentSpace : public SpaceObject {
     return release != nullptr ? release->instance : nullptr;
   }
 
+  std::uint32_t tool_id() const noexcept override { return m_space->impl_instance_id(); }
+
  protected:
   explicit LentSpace(const Space& space) : m_space(std::make_unique<Space>(space)) {}
 

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
+// Tether's place in Kokkos::finalize and Kokkos::fence(), which go through the list of back ends in
+// Kokkos's execution-space manager.
 #include <dlfcn.h>
 
 #include <Kokkos_Core.hpp>
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <tether/error.hpp>
 #include <tether/kokkos/version.hpp>
 #include <tether/stats.hpp>
 #include <utility>
+#include <vector>
 
-#include "base/sync_counts.hpp"
-#include "device/recording.hpp"
-#include "kokkos/global_fence.hpp"
+#include "kokkos/fences.hpp"
+#include "kokkos/private_member.hpp"
 #include "registry/program.hpp"
 
 #if KOKKOS_VERSION >= 40000
@@ -21,63 +24,88 @@
 #endif
 
 namespace tether::detail::kokkos {
+
+TETHER_EXPOSE_MEMBER(entries_of, Kokkos::Impl::ExecSpaceManager, exec_space_factory_list)
+
 namespace {
 
 void (*g_finalize)() = nullptr;
-std::atomic<void (*)(bool)> g_fence{nullptr};
 std::atomic<bool> g_displaced{false};
-thread_local Recording* t_suspended = nullptr;
 
-// Kokkos finalizes and fences whatever is registered as an execution space.
+/// An entry of the list. It passes all calls but fences to the entry that it stands for, if any.
 #if KOKKOS_VERSION >= 40000
-struct Silent : Kokkos::Impl::ExecSpaceBase {
-  void initialize(const Kokkos::InitializationSettings& /*settings*/) override {}
-  void finalize() override { on_finalize(); }
+using ListedSpace = Kokkos::Impl::ExecSpaceBase;
+void fence_entry(ListedSpace& entry, const std::string& label) { entry.static_fence(label); }
+
+struct Proxy : ListedSpace {
+  void initialize(const Kokkos::InitializationSettings& settings) override {
+    on_initialize();
+    if (inner) inner->initialize(settings);
+  }
+  void finalize() override {
+    on_finalize();
+    if (inner) inner->finalize();
+  }
   void static_fence(const std::string& label) override { on_fence(label); }
 #else
-struct Silent : Kokkos::Impl::ExecSpaceInitializerBase {
-  void initialize(const Kokkos::InitArguments& /*arguments*/) override {}
-  void finalize(bool /*all_spaces*/) override { on_finalize(); }
-  void fence() override { on_fence(""); }
-#endif
-  void print_configuration(std::ostream& /*out*/, bool /*verbose*/) override {}
-  virtual void on_finalize() {}
-  virtual void on_fence(const std::string& /*label*/) {}
-};
+using ListedSpace = Kokkos::Impl::ExecSpaceInitializerBase;
+void fence_entry(ListedSpace& entry, const std::string& /*label*/) { entry.fence(); }
 
-struct Entry final : Silent {
-  void on_finalize() override {
+struct Proxy : ListedSpace {
+  void initialize(const Kokkos::InitArguments& arguments) override {
+    on_initialize();
+    if (inner) inner->initialize(arguments);
+  }
+  void finalize(bool all_spaces) override {
+    on_finalize();
+    if (inner) inner->finalize(all_spaces);
+  }
+  void fence() override { on_fence("Kokkos::fence"); }
+#endif
+  void print_configuration(std::ostream& out, bool verbose) override {
+    if (inner) inner->print_configuration(out, verbose);
+  }
+
+  virtual void on_initialize() {}
+  virtual void on_fence(const std::string& /*label*/) {}
+  /// Whichever entry Kokkos finalizes first, Tether goes before it.
+  virtual void on_finalize() {
+    static bool finalized = false;
+    if (std::exchange(finalized, true)) return;
     run_or_report("in finalize", [] { require_only_copy("Kokkos::finalize"); });
     g_finalize();
   }
-  void on_fence(const std::string& label) override {
-    if (Recording* recording = Recording::current()) {
-      // A fence in a destructor must neither throw nor fail, so it runs outside the capture.
-      recording->refuse_fence(label.empty() ? "Kokkos::fence" : label,
-                              !label.empty() && fence_may_throw(label));
-      run_or_report("in a fence during a capture", [&] { (t_suspended = recording)->suspend(); });
+
+  std::unique_ptr<ListedSpace> inner;
+};
+
+/// Runs the fences of all back ends itself, so that it can act before and after them, or skip them.
+struct Entry final : Proxy {
+  void on_initialize() override {
+    for (auto& [key, entry] : entries_of(Kokkos::Impl::ExecSpaceManager::get_instance())) {
+      if (key.starts_with("000_Tether")) continue;
+      back_ends.push_back(entry.get());
+      auto proxy = std::make_unique<Proxy>();
+      proxy->inner = std::move(entry);
+      entry = std::move(proxy);
     }
-    SyncCounts::note_global_fence();
-    if (auto* const fence = g_fence.load()) fence(t_suspended == nullptr && fence_may_throw(label));
+  }
+  void on_fence(const std::string& label) override {
+    fence_all(label, [&] {
+      for (ListedSpace* back_end : back_ends) fence_entry(*back_end, label);
+    });
   }
   void print_configuration(std::ostream& out, bool /*verbose*/) override {
     tether::print_configuration(out);
   }
-};
 
-struct LastEntry final : Silent {
-  void on_fence(const std::string& /*label*/) override {
-    Recording* const recording = std::exchange(t_suspended, nullptr);
-    if (recording == nullptr) return after_global_fence();
-    run_or_report("in a fence during a capture", [&] { recording->resume(); });
-  }
+  std::vector<ListedSpace*> back_ends;
 };
 
 /// Another copy of Tether replaces it with its own. Kokkos destroys it only after its finalize.
-struct Sentinel final : Silent {
+struct Sentinel final : Proxy {
   ~Sentinel() override { g_displaced = !finalized; }
   void on_finalize() override { finalized = true; }
-
   bool finalized = false;
 };
 
@@ -98,15 +126,14 @@ void register_finalize(void (*finalize)()) {
   Dl_info self{};
   if (dladdr(&g_displaced, &self) != 0)
     dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-  // Entries go in the order of their keys, and Kokkos's own start at "050".
+
+  auto entry = std::make_unique<Entry>();
+  if (Kokkos::is_initialized()) entry->on_initialize();  // Tether has arrived in a plugin
   auto& manager = Kokkos::Impl::ExecSpaceManager::get_instance();
   manager.register_space_factory("000_Tether", std::make_unique<Sentinel>());
   manager.register_space_factory(
       "000_Tether_" + std::to_string(reinterpret_cast<std::uintptr_t>(&g_finalize)),
-      std::make_unique<Entry>());
-  manager.register_space_factory("999_Tether", std::make_unique<LastEntry>());
+      std::move(entry));
 }
-
-void set_global_fence(void (*fence)(bool)) noexcept { g_fence = fence; }
 
 }  // namespace tether::detail::kokkos

@@ -70,23 +70,19 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
     m_next_buffer = std::exchange(next_buffer_of(internal()), buffers.size());
     buffers.swap(m_aside);
   }
-  const char* leave_capture() noexcept override {
+  bool leave_capture() override {
     auto& buffers = functor_buffers_of(internal());
     buffers.swap(m_aside);
-    m_bypassed = std::exchange(next_buffer_of(internal()), m_next_buffer) != buffers.size();
-    if (!m_bypassed) return nullptr;
-    return "a kernel comes from a shared library that was linked without Tether, so its buffers "
-           "cannot be kept. Link that library with Tether::tether";
-  }
-  void after_capture() override {
     m_aside.clear();
-    if (!std::exchange(m_bypassed, false)) return;
+    if (std::exchange(next_buffer_of(internal()), m_next_buffer) == buffers.size()) return true;
+
     // Such a launch may have left events of the graph, and new flags that only the graph zeroes.
+    // Kernels use the first flag alone.
     Statics& own = internal();
     std::ranges::fill(own.m_team_scratch_event, sycl::event());
-    if (own.m_scratchFlags == nullptr) return;
-    constexpr std::size_t unit = 32 * sizeof(*own.m_scratchFlags);  // in which Kokkos counts them
-    m_space->sycl_queue().memset(own.m_scratchFlags, 0, own.m_scratchFlagsCount * unit);
+    if (own.m_scratchFlags != nullptr)
+      m_space->sycl_queue().memset(own.m_scratchFlags, 0, sizeof(*own.m_scratchFlags));
+    return false;
   }
 
   /// In the order of Kokkos's device numbers.
@@ -107,7 +103,6 @@ class SyclSpace final : public LentSpace<Kokkos::SYCL> {
   std::optional<sycl::queue> m_idle;
   std::vector<Statics::IndirectKernelMem> m_aside;
   std::size_t m_next_buffer = 0;
-  bool m_bypassed = false;
 };
 
 }  // namespace tether::detail::kokkos

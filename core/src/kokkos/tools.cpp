@@ -2,16 +2,44 @@
 #include <Kokkos_Core.hpp>
 #include <array>
 #include <tether/detail/tools.hpp>
+#include <tether/error.hpp>
 
 namespace tether::detail::tools {
 
-FenceEvent::FenceEvent(const char* label, std::uint64_t instance)
-    : m_reported(Kokkos::Tools::profileLibraryLoaded()) {
-  if (!m_reported) return;
-  // The top byte is the type of device. Tools take a zero below it for a fence of all streams.
+namespace {
+
+/// The top byte is the type of device. Tools take a zero below it for all streams.
+std::uint32_t device_id(std::uint64_t instance) noexcept {
   constexpr auto unknown =
       static_cast<std::uint32_t>(Kokkos::Tools::Experimental::DeviceType::Unknown);
-  Kokkos::Tools::beginFence(label, (unknown << 24U) + instance_id(instance), &m_handle);
+  return (unknown << 24U) + instance_id(instance);
+}
+
+const std::string& launch_label() {
+  static const auto* const label = new std::string("Tether::Graph::launch");
+  return *label;
+}
+
+}  // namespace
+
+LaunchRegion::LaunchRegion() { Kokkos::Tools::pushRegion(launch_label()); }
+
+LaunchRegion::~LaunchRegion() {
+  run_or_report("ending a region for Kokkos Tools", [] { Kokkos::Tools::popRegion(); });
+}
+
+LaunchEvent::LaunchEvent(std::uint64_t instance) {
+  Kokkos::Tools::beginParallelFor(launch_label(), device_id(instance), &m_handle);
+}
+
+LaunchEvent::~LaunchEvent() {
+  run_or_report("ending a kernel for Kokkos Tools",
+                [&] { Kokkos::Tools::endParallelFor(m_handle); });
+}
+
+FenceEvent::FenceEvent(const char* label, std::uint64_t instance)
+    : m_reported(Kokkos::Tools::profileLibraryLoaded()) {
+  if (m_reported) Kokkos::Tools::beginFence(label, device_id(instance), &m_handle);
 }
 
 FenceEvent::~FenceEvent() {

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/pointer_table.hpp"
+#include "instance/recording.hpp"
+#include "kokkos/stock_views.hpp"
 #include "memory/pool_state.hpp"
 
 namespace tether::detail::kokkos {
@@ -71,7 +73,7 @@ ViewRecord::ViewRecord(Allocation memory, const std::string& label, function_typ
 #endif
           // Kokkos finds the data behind a header. Only bounds checks need one to be there.
           reinterpret_cast<Header*>(static_cast<char*>(memory.block->data()) + memory.offset) - 1,
-          memory.block->bytes_asked() - memory.offset + sizeof(Header), on_last_drop
+          memory.block->bytes_asked() - memory.offset + sizeof(Header), &end
 #if KOKKOS_VERSION >= 40000
           ,
           label),
@@ -80,10 +82,18 @@ ViewRecord::ViewRecord(Allocation memory, const std::string& label, function_typ
       m_label(label),
 #endif
       m_memory(std::move(memory)),
+      m_on_last_drop(on_last_drop),
       m_reported(!m_memory.is_workspace &&
                  tools::report_allocation(block_of(m_memory).pool().space_name(), label.c_str(),
                                           data(), size())) {
   block_of(m_memory).views.add(m_info);
+}
+
+void ViewRecord::end(RecordBase* base) { static_cast<ViewRecord*>(base)->m_on_last_drop(base); }
+
+ViewRecord* ViewRecord::of(RecordBase* record) noexcept {
+  const bool own = RecordAccess::destroy(record).load(std::memory_order_relaxed) == &end;
+  return own ? static_cast<ViewRecord*>(record) : nullptr;
 }
 
 /// The record goes at once: its code may be a plugin's, which is about to be unloaded.
@@ -98,12 +108,10 @@ void ViewRecord::drop(RecordBase* base) {
   delete record;
 }
 
-bool ViewRecord::Info::make_immortal() noexcept {
-  const std::atomic_ref<int> count(record.m_count);
-  int seen = count.load();
-  while (seen > 0 && !count.compare_exchange_weak(seen, seen + 1)) {
-  }
-  return seen > 0;
+bool ViewRecord::Info::make_immortal() noexcept { return RecordAccess::try_retain(&owner); }
+
+void* ViewRecord::Info::record() noexcept {
+  return owner.m_memory.is_workspace ? nullptr : static_cast<RecordBase*>(&owner);
 }
 
 void ViewRecord::hold_workspace(const Kokkos::Impl::SharedAllocationTracker& tracker,
@@ -126,6 +134,11 @@ void ViewRecord::free_raw(void* data) {
   if (data != nullptr) decrement(&require_live(raw_allocations().extract(data)));
 }
 
+void before_resize(const RecordBase* record) {
+  if (Recording* recording = Recording::current())
+    recording->refuse(Obstacle::resized_view, record != nullptr ? record->get_label() : "");
+}
+
 KeepPool::KeepPool(const RecordBase* record) noexcept {
   const auto* own = dynamic_cast<const ViewRecord*>(record);
   if (own != nullptr && own->named_pool() != nullptr) m_pool = Ref(*own->named_pool());
@@ -133,5 +146,24 @@ KeepPool::KeepPool(const RecordBase* record) noexcept {
 }
 
 KeepPool::~KeepPool() { t_kept_pool = nullptr; }
+
+#if KOKKOS_VERSION >= 40000
+namespace {
+
+// The overloads in resize.hpp would stop matching in silence if these changed.
+using CheckedView = Kokkos::View<int*, Kokkos::HostSpace>;
+static_assert(
+    requires(CheckedView view, const CheckedView::array_layout layout,
+             const Kokkos::Impl::ViewCtorProp<> properties, std::size_t n) {
+      Kokkos::impl_resize(properties, view, n, n, n, n, n, n, n, n);
+      Kokkos::impl_resize(properties, view, layout);
+      Kokkos::impl_realloc(view, n, n, n, n, n, n, n, n, properties);
+      Kokkos::impl_realloc(view, layout, properties);
+    },
+    "This Kokkos differs from those Tether knows: its resize or realloc has changed. Use a version "
+    "from docs/support.md");
+
+}  // namespace
+#endif
 
 }  // namespace tether::detail::kokkos

@@ -152,4 +152,26 @@ void Arena::for_each_block(const std::function<void(Block&, const Slab&)>& visit
   }
 }
 
+void Arena::for_each_block_at(std::span<const std::byte* const> sorted,
+                              const std::function<void(Block&)>& visit) {
+  const std::lock_guard lock(m_mutex);
+  for (const auto& [data, slab] : m_slabs) {
+    auto next = std::ranges::lower_bound(sorted, data);
+    const auto end = std::ranges::lower_bound(sorted, data + slab.size);
+    for (const Segment* segment = slab.first; next != end; segment = segment->right) {
+      const auto after = std::ranges::lower_bound(next, end, segment->data + segment->size);
+      if (std::exchange(next, after) != after && segment->block != nullptr) visit(*segment->block);
+    }
+  }
+}
+
+bool Arena::contains(const void* address) {
+  const auto* const byte = static_cast<const std::byte*>(address);
+  const std::lock_guard lock(m_mutex);
+  const auto after = m_slabs.upper_bound(byte);
+  if (after == m_slabs.begin()) return false;
+  const Slab& slab = std::prev(after)->second;
+  return std::less()(byte, slab.data + slab.size);
+}
+
 }  // namespace tether::detail

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -66,6 +67,11 @@ class Arena {
 
   /// Calls `visit` under the lock.
   void for_each_block(const std::function<void(Block&, const Slab&)>& visit);
+  /// The same for each block that contains one of the `sorted` addresses.
+  void for_each_block_at(std::span<const std::byte* const> sorted,
+                         const std::function<void(Block&)>& visit);
+  /// Whether the address lies in one of the slabs.
+  bool contains(const void* address);
 
  private:
   enum class Place : std::uint8_t { in_shared_slab, whole_large_slab, in_large_slab };

@@ -32,6 +32,8 @@ Ref<Block> Block::open(std::size_t asked, CachingStream* stream, const Where& wh
     usage.reset(Ref<StreamState>(*stream));
     m_generation = stream->generation();
     m_syncs_at_open = SyncCounts::of(stream->native());
+    // In both cases another stream may use the block with no further event or fence.
+    if (stream->synchronous() || SyncCounts::is_followed(stream->native())) usage.share();
   }
   revive(where);
   return Ref<Block>::adopt(this);
@@ -72,6 +74,9 @@ void Block::dropped() noexcept {
   auto* stream = static_cast<CachingStream*>(usage.stream());
   if (stream != nullptr && (stream->generation() != m_generation || may_be_handed_on()))
     usage.share();
+  // The program may have replaced the callback through which Kokkos reports its GPU fences.
+  const bool has_gpu_spaces = m_pool.context().devices.driver.traits().space_objects;
+  if (!usage.shared() && has_gpu_spaces && !tools::sees_fences()) usage.share();
   if (!stream_ordered() || !m_pool.caches_on_streams()) return make_pending();
   // The cache belongs to the stream, so a cached block must not hold that.
   const Ref<StreamState> held = usage.reset();

@@ -42,6 +42,7 @@ class alignas(64) Block final : public BlockBase {
 
   void attach(std::unique_ptr<Payload> object) override;
   std::vector<std::unique_ptr<Payload>> take_attachments() noexcept;
+  bool has_attachments() const noexcept { return m_has_attachments.load(); }
   /// Whether its stream's order alone protects it.
   bool stream_ordered() const noexcept {
     return !usage.shared() && !has_attachments() && !may_be_handed_on();
@@ -59,7 +60,6 @@ class alignas(64) Block final : public BlockBase {
   friend class PoolState;
   friend class ThreadCaches;
 
-  bool has_attachments() const noexcept { return m_has_attachments.load(); }
   bool may_be_handed_on() const noexcept {
     return SyncCounts::of(usage.stream()->native()) != m_syncs_at_open;
   }

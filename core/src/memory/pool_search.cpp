@@ -16,7 +16,7 @@ class PoolState::Search {
   Search(PoolState& pool, const Request& request, std::size_t size) noexcept
       : m_pool(pool), m_request(request), m_size(size) {}
 
-  /// Throws OutOfMemory.
+  /// Throws OutOfMemory. Returns null if it declines the request.
   Block* run();
 
  private:
@@ -35,9 +35,10 @@ class PoolState::Search {
   std::size_t m_size;
   PoolCounts m_counts;
   std::size_t m_most_unused = 0;
-  bool m_may_wait = !m_request.capturing;
+  bool m_may_wait = !m_request.capturing || m_request.may_decline;
   bool m_counted_caches = false;
   std::uint64_t m_first_epoch = m_context.collector.next_epoch();
+  std::optional<DeviceAccess> m_access;
   std::optional<Turn> m_turn;
   Wait m_wait{m_context.collector, "Tether::wait_at_cap",
               "the pool is at its bound or full, and its dropped memory awaits work that has not "
@@ -57,6 +58,14 @@ Block* PoolState::Search::run() {
       if (Block* block = m_pool.take_free(m_size)) return block;
     }
     const PoolStep step = next_step(m_pool.m_limits, m_counts);
+    // Captures stop collection, so anything but plain growth must come after them.
+    const bool needs_collection = step != PoolStep::grow || m_pool.has_users_upstream();
+    if (needs_collection && m_request.may_decline) return nullptr;
+    if (needs_collection && !m_request.capturing && !m_access) {
+      m_access.emplace(DeviceAccess::until_overdue);
+      m_counted_caches = false;
+      continue;
+    }
 
     // Other threads must not take what this one waits for, or change the counts behind a last
     // resort.
@@ -249,6 +258,7 @@ Block* PoolState::take(const Request& request, std::size_t size) {
              "that is more than the pool's max_bytes or the device can hold. Ask for less");
     }
     block = Search(*this, request, size).run();
+    if (block == nullptr) return nullptr;
   }
   lease(block, request);  // first, so that it does not count as unused
   if (!request.capturing) m_context.return_excess({.may_wait = searches});

@@ -58,15 +58,14 @@ Ref<Block> PoolState::allocate(const Request& request, const char* call) {
   const std::size_t size = (std::max<std::size_t>(request.bytes, 1) + block_alignment - 1) /
                            block_alignment * block_alignment;
   CachingStream* const stream = request.stream;
-  const bool host_may_write = m_host_writable && !request.kernels_only;
-  if (!request.capturing) {
-    Block* block = stream != nullptr ? stream->take(*this, size, host_may_write) : nullptr;
+  if (!request.capturing || request.may_decline) {
+    Block* block = stream != nullptr ? stream->take(*this, size, host_may_write(request)) : nullptr;
     if (block == nullptr) block = take(request, size);
-    return block->open(request.bytes, stream, request.where);
+    return block != nullptr ? block->open(request.bytes, stream, request.where) : Ref<Block>();
   }
   // A graph may be launched on any stream, so only the order within its capture protects a block.
   DeviceContext& devices = m_context.devices;
-  const bool may_share = stream != nullptr && !host_may_write;
+  const bool may_share = stream != nullptr && !host_may_write(request);
   const std::uint64_t capture = may_share ? devices.capture_id(stream->native()) : 0;
   const bool shares = capture != 0;
   if (shares) {

@@ -28,6 +28,8 @@ struct Request {
   bool kernels_only = false;
   /// The caller's stream is capturing a graph, so the pool may neither take marks nor wait.
   bool capturing = false;
+  /// The caller can pause its capture and ask again, so the pool need not exceed its bound or fail.
+  bool may_decline = false;
   Where where{};
 };
 
@@ -46,8 +48,13 @@ class PoolState final : public PoolBase {
   Arena& arena() noexcept { return m_arena; }
   std::vector<Ref<Block>> held_blocks();
 
-  /// Throws OutOfMemory. During a capture the graph holds the block too.
+  /// Throws OutOfMemory. Returns null only if the request may be declined. During a capture that
+  /// the user began with the driver's calls, the driver's graph holds the block too.
   Ref<Block> allocate(const Request& request, const char* call);
+  /// Stream order does not hold the host back, so such memory is reused only after its work.
+  bool host_may_write(const Request& request) const noexcept {
+    return m_host_writable && !request.kernels_only;
+  }
   void count_pending(std::size_t size) noexcept;
   /// Takes back a block whose work has finished.
   void give(Block* block, bool was_pending) noexcept;

@@ -21,14 +21,14 @@ void kokkos::after_global_fence() noexcept {
   }
 }
 
-void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept {
+void after_space_fence(InstanceBase* instance) noexcept {
   // A foreign space's fence is no call of Tether's, so a capture on another thread needs no guard
   // against it. Collecting would invalidate that capture.
   if (instance == nullptr || !instance->usable() || Process::forked) return;
-  Runtime* const runtime = Registry::current().started(factory);
-  if (runtime == nullptr || !runtime->memory.has_much_to_collect()) return;
-  runtime->memory.after_fence(&static_cast<InstanceState*>(instance)->stream(),
-                              {.may_run_user_code = false});
+  auto& state = static_cast<InstanceState&>(*instance);
+  MemoryContext& memory = state.runtime().memory;
+  if (memory.has_much_to_collect())
+    memory.after_fence(&state.stream(), {.may_run_user_code = false});
 }
 
 void before_stream_destroy(DriverFactory factory, void* stream) noexcept {

@@ -9,6 +9,7 @@
 #include <tether/error.hpp>
 #include <utility>
 
+#include "instance/recording.hpp"
 #include "instance/runtime.hpp"
 #include "registry/drop_in_link.hpp"
 #include "registry/program.hpp"
@@ -99,7 +100,7 @@ Stats Registry::stats() {
 void Registry::finalize() {
   if (Process::forked) return;
   if (Recording* recording = Recording::current())
-    recording->refuse("the function calls finalize. Do that after the capture");
+    recording->refuse(Obstacle::nested_call, "finalize");
   std::unique_lock lock(m_mutex);
   if (m_finalizer == std::this_thread::get_id()) return;
   if (m_finalizer != std::thread::id{}) {

@@ -1,32 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "replay/capture.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <atomic>
-#include <exception>
-#include <optional>
-#include <span>
 
 namespace tether::detail {
 namespace {
 
-// Far above the numbers that drivers give their captures.
-std::atomic<std::uint64_t> g_last_recording{std::uint64_t{1} << 63U};
-
-/// The lowest address to which this thread's stack can grow.
-const void* end_of_stack() {
-  thread_local const void* const end = [] {
-    pthread_attr_t attributes;
-    void* lowest = __builtin_frame_address(0);
-    std::size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return lowest;
-    pthread_attr_getstack(&attributes, &lowest, &size);
-    pthread_attr_destroy(&attributes);
-    return lowest;
-  }();
-  return end;
+Placement placement_of(const InstanceState& instance) noexcept {
+  return {instance.device(), instance.native()};
 }
 
 std::string message_of(const std::exception_ptr& error) try {
@@ -37,152 +18,220 @@ std::string message_of(const std::exception_ptr& error) try {
   return "an unknown exception";
 }
 
+GraphDriver& graphs_of(Driver& driver) {
+  if (driver.graphs() != nullptr) return *driver.graphs();
+  fail("tether::Instance::capture", "the " + std::string(driver.traits().name) +
+                                        " back end cannot record graphs. Set TETHER_REPLAY=off");
+}
+
 }  // namespace
 
-Recorder::Recorder(Runtime& runtime, GraphState& graph) noexcept
-    : Recording(++g_last_recording),
-      m_runtime(runtime),
-      m_graph(graph),
-      m_instances{graph.m_instance} {}
+Capture::Capture(InstanceState& origin, RecordedWork& work, Executables& executables)
+    : Watch(origin, /*checks=*/true),
+      m_work(work),
+      m_executables(executables),
+      m_devices(m_runtime.devices),
+      m_graphs(graphs_of(m_devices.driver)) {}
 
-Recorder* Recorder::of(const Runtime& runtime) noexcept {
-  auto* const recorder = static_cast<Recorder*>(current());
-  return recorder != nullptr && &recorder->m_runtime == &runtime ? recorder : nullptr;
-}
-
-void Recorder::record(const std::function<void()>& function) {
-  if (current() != nullptr || origin().stream().capturing())
-    fail(call, "a capture is already under way. Call the function directly inside it");
-  if (origin().native() == nullptr)
-    fail(call, "the null stream cannot be captured. Use an instance from Instance::create");
-  m_locals = {end_of_stack(), __builtin_frame_address(0)};
+std::vector<Ref<Block>> Capture::record(GraphFunction& function) {
+  if (origin().native() == nullptr) refuse(Obstacle::null_stream);
   std::exception_ptr thrown;
-  try {
-    resume();
-    function();
-  } catch (...) {
-    thrown = std::current_exception();
+  {
+    const Scope scope(nullptr);
+    begin_part();
+    t_current = this;
+    try {
+      function.run(origin());
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    pause();
   }
-  std::exception_ptr spoilt;
-  try {
-    if (current() == this) suspend();
-  } catch (...) {
-    spoilt = std::current_exception();
-  }
-  // Also on failure: work that ran while the capture was suspended may use these.
-  m_graph.m_held = std::move(m_held);
-  for (Ref<InstanceState>& instance : m_instances) m_graph.m_held.emplace_back(std::move(instance));
-  if (!m_refusal.empty()) fail(call, m_refusal);
-  if (spoilt) {
-    fail(call,
-         "the function made a call that cannot be captured (" +
-             (thrown ? message_of(thrown) + " " : "") + message_of(spoilt) +
-             "). Take temporaries from Tether's memory spaces, and move waits, on any thread, "
-             "out of the capture");
-  }
+
+  for (const std::span<const std::byte> functor : m_pinned_functors) uses(functor);
+  if (!thrown) check_views();
+  // Also on failure: work that ran during a pause may use these.
+  m_work.views = m_views.used();
+  for (const Ref<InstanceState>& member : m_members) hold(*member);
+
+  if (m_lock.has_denied_access()) note(Obstacle::other_thread);
+  // After any other obstacle, the driver's complaint is only a consequence.
+  if (m_obstacles.empty() && !m_driver_error.empty())
+    note(Obstacle::driver_refusal, thrown ? message_of(thrown) : m_driver_error);
+  if (!m_obstacles.empty()) m_obstacles.refuse();
   if (thrown) std::rethrow_exception(thrown);
+  return m_arena.blocks();
 }
 
-void Recorder::resume() {
-  DeviceContext& devices = m_runtime.devices;
-  devices.gate.close();
+template <class Step>
+void Capture::attempt(const Step& step) noexcept {
   try {
-    const DeviceScope scope(devices.driver, origin().device());
-    for (const Ref<InstanceState>& instance : m_instances) enter(*instance);
-    devices.driver.begin_capture(origin().native());
+    step();
   } catch (...) {
-    for (const auto& space : std::exchange(m_entered, {})) space->leave_capture();
-    devices.gate.reopen();
+    if (m_driver_error.empty()) m_driver_error = message_of(std::current_exception());
+  }
+}
+
+void Capture::pause() noexcept {
+  t_current = nullptr;
+  if (m_capturing) end_part();
+}
+
+void Capture::resume() noexcept {
+  attempt([&] { begin_part(); });
+  t_current = this;
+}
+
+void Capture::begin_part() {
+  m_lock.lock();
+  m_devices.gate.close();
+  try {
+    const DeviceScope scope(m_devices.driver, origin().device());
+    for (const Ref<InstanceState>& member : m_members) enter(*member);
+    m_graphs.begin_capture(origin().native());
+  } catch (...) {
+    for (const auto& space : std::exchange(m_entered, {})) attempt([&] { space->leave_capture(); });
+    m_devices.gate.reopen();
+    m_lock.unlock();
     throw;
   }
-  t_current = this;
-  for (const Ref<InstanceState>& fork : std::span(m_instances).subspan(1)) follow(*fork, origin());
+  m_capturing = true;
+  for (const Ref<InstanceState>& fork : std::span(m_members).subspan(1))
+    attempt([&] { follow(placement_of(*fork), placement_of(origin())); });
 }
 
-void Recorder::suspend() {
-  DeviceContext& devices = m_runtime.devices;
-  const std::vector<std::shared_ptr<SpaceObject>> spaces = std::exchange(m_entered, {});
-  for (const auto& space : spaces) {
-    if (const char* cause = space->leave_capture()) refuse(cause, /*may_throw=*/false);
-  }
-  std::exception_ptr error;
-  const auto attempt = [&](const auto& step) {
-    try {
-      step();
-    } catch (...) {
-      if (!error) error = std::current_exception();
-    }
-  };
-  for (const Ref<InstanceState>& fork : std::span(m_instances).subspan(1))
-    attempt([&] { follow(origin(), *fork); });
+void Capture::end_part() {
+  for (const Ref<InstanceState>& fork : std::span(m_members).subspan(1))
+    attempt([&] { follow(placement_of(origin()), placement_of(*fork)); });
   std::optional<DeviceScope> scope;
-  attempt([&] { scope.emplace(devices.driver, origin().device()); });
-  attempt([&] { m_graph.m_parts.push_back(devices.driver.end_capture(origin().native())); });
-  t_current = nullptr;
-  devices.gate.reopen();
-  for (const auto& space : spaces) attempt([&] { space->after_capture(); });
-  if (error) std::rethrow_exception(error);
-}
-
-bool Recorder::is_capturing(const Placement& where) const {
-  // A GPU's stream means nothing to a capture on the host.
-  return !m_runtime.devices.driver.traits().host_memory && where.stream != nullptr &&
-         m_runtime.devices.capturing(where.stream, where.device);
-}
-
-bool Recorder::has_entered(const InstanceState& instance) const noexcept {
-  return std::ranges::any_of(m_instances, [&](const Ref<InstanceState>& each) {
-    return each->native() == instance.native();
+  attempt([&] { scope.emplace(m_devices.driver, origin().device()); });
+  attempt([&] {
+    m_part.executable = m_graphs.end_capture(origin().native(), *this);
+    if (m_part.executable != nullptr) m_executables.add(m_part.executable);
   });
+  bool saw_all = std::exchange(m_found_kernels, 0) <= std::exchange(m_seen_kernels, 0);
+  for (const auto& space : std::exchange(m_entered, {}))
+    attempt([&] { saw_all = space->leave_capture() && saw_all; });
+  if (!saw_all) note(Obstacle::unlinked_library);
+  m_capturing = false;
+  m_devices.gate.reopen();
+  m_lock.unlock();
+
+  if (m_part.executable != nullptr || !m_part.results.empty())
+    m_work.parts.push_back(std::move(m_part));
+  m_part = {};
+  ++m_part_number;
+  m_constant_memory_user.reset();
+  m_arena.note_barrier();
 }
 
-void Recorder::follow(InstanceState& later, InstanceState& earlier) {
-  DeviceContext& devices = m_runtime.devices;
-  devices.make<EventState>(devices, earlier.stream(), true, false, Where{})->order(later.stream());
+/// Kokkos launches each GPU kernel through a function of this name.
+void Capture::has_kernel(std::string_view name) {
+  if (name.starts_with("_ZN6Kokkos4Impl") && name.find("_parallel_launch_") != name.npos)
+    ++m_found_kernels;
 }
 
-void Recorder::enter(InstanceState& instance) {
+void Capture::enter(InstanceState& instance) {
+  if (!m_lock.claim(instance.native())) refuse(Obstacle::other_thread);
   if (const std::shared_ptr<SpaceObject> space = instance.space_object()) {
     space->enter_capture();
     m_entered.push_back(space);
   }
 }
 
-void Recorder::order(InstanceState& instance, EventState& event) {
-  const bool included = has_entered(instance);
-  if (event.part.first != m_id) {
-    if (!included) return event.order(instance.stream());
-    refuse(
-        "a captured instance waits for an event from outside the capture. Wait for it before "
-        "the launch, or first make its instance wait for an event of the capture");
+void Capture::admit(InstanceState& instance) {
+  if (instance.native() == nullptr) refuse(Obstacle::null_stream);
+  if (broken()) refuse(Obstacle::driver_refusal, m_driver_error);
+  enter(instance);
+  add_member(instance);
+}
+
+/// A library may fork streams of its own from a captured one.
+bool Capture::takes_work_on(void* stream, QueueKind kind) {
+  if (Watch::takes_work_on(stream, kind)) return true;
+  if (kind == QueueKind::host || m_devices.driver.traits().host_memory || stream == nullptr)
+    return false;
+  if (CaptureLock::is_claimed_by_another_thread(stream)) return false;
+  bool capturing = false;
+  attempt([&] { capturing = m_devices.driver.capturing(stream); });
+  return capturing;
+}
+
+bool Capture::must_wait_through_origin(const void* later, const void* earlier) const noexcept {
+  return !m_graphs.traits().forks_wait_for_forks && later != origin().native() &&
+         earlier != origin().native();
+}
+
+void Capture::follow(const Placement& later, const Placement& earlier) {
+  if (must_wait_through_origin(later.stream, earlier.stream)) {
+    follow(placement_of(origin()), earlier);
+    return follow(later, placement_of(origin()));
   }
-  if (instance.native() == nullptr) refuse("the null stream cannot be captured. Use another one");
-  if (!included) {
-    enter(instance);
-    m_instances.emplace_back(instance);
+  void* const event = m_devices.events.record(earlier.device, earlier.stream);
+  try {
+    m_devices.wait_on_stream(later.stream, later.device, event);
+  } catch (...) {
+    m_devices.events.give(event, earlier.device, /*reusable=*/false);
+    throw;
   }
-  if (event.part.second == m_graph.m_parts.size()) {
+  m_devices.events.give(event, earlier.device, /*reusable=*/false);
+}
+
+void Capture::follow_set_up(InstanceState& instance) {
+  if (&instance.runtime() != &m_runtime || instance.native() == origin().native()) return;
+  origin().wait_for(*instance.record(EventKind::plain, {}));
+}
+
+void Capture::add_event(InstanceState& instance, EventState& event, bool result) {
+  if (!event.captured() || &instance.runtime() != &m_runtime) return;
+  if (!includes(instance)) admit(instance);  // the driver's own calls have forked its stream
+  const std::size_t member = member_on(instance.native()).value_or(0);
+  event.origin = {m_id, m_events.size()};
+  event.is_result = result;
+  m_events.push_back({member, m_part_number, m_arena.note_event(member)});
+  if (result) m_part.results.emplace_back(event);
+}
+
+void Capture::wait_for(InstanceState& instance, EventState& event) {
+  const bool included = includes(instance);
+  if (!has_recorded(event)) {
+    if (included) refuse(Obstacle::outside_event);
+    return instance.wait_directly_for(event);
+  }
+  if (!included) admit(instance);
+  const RecordedEvent& recorded = m_events[event.origin.number];
+  const std::size_t member = member_on(instance.native()).value_or(0);
+  m_arena.note_wait(member, recorded.member, recorded.comes_after);
+  if (member == recorded.member) return;
+
+  if (recorded.part != m_part_number) {  // all of this part follows the event already
+    if (!included) follow(placement_of(instance), placement_of(origin()));
+  } else if (must_wait_through_origin(instance.native(), event.source())) {
+    event.order(origin().stream());
+    follow(placement_of(instance), placement_of(origin()));
+  } else {
     event.order(instance.stream());
-  } else if (!included) {
-    follow(instance, origin());
   }
 }
 
-void* Recorder::scratch(const Placement& where, Scratch which, std::size_t bytes) {
-  DeviceContext& devices = m_runtime.devices;
-  Ref<Block>& block = m_scratch[{where.stream, which}];
-  if (block && block->bytes_asked() >= bytes && which != Scratch::functor) return block->data();
-  Ref<PoolState> holder;
-  const bool for_host = which == Scratch::result || which == Scratch::functor;
-  const MemoryKind kind = for_host ? MemoryKind::pinned : MemoryKind::device;
-  block =
-      m_runtime.memory.default_pools.get(where.device, kind, holder)
-          .allocate(
-              {.bytes = bytes, .label = "Kokkos's scratch", .placement = where, .capturing = true},
-              call);
-  // Kernels expect their flags to be zero, and leave them so.
-  if (which == Scratch::flags) devices.driver.zero(block->data(), bytes, where.stream);
-  return block->data();
+void Capture::add_together(std::span<const Ref<InstanceBase>> instances) {
+  const auto included = [&](const Ref<InstanceBase>& each) {
+    return includes(static_cast<InstanceState&>(*each));
+  };
+  const auto inside = std::ranges::find_if(instances, included);
+  if (inside == instances.end()) return;
+  for (const Ref<InstanceBase>& each : instances) {
+    if (included(each)) continue;
+    each->wait_for(*(*inside)->record(EventKind::plain, {}));
+    m_work.joined.emplace_back(static_cast<InstanceState&>(*each));
+  }
+}
+
+void Capture::then_host(InstanceState& instance, std::unique_ptr<HostStep> step) {
+  if (!includes(instance)) refuse(Obstacle::outside_space, "then_host");
+  uses(step->bytes());
+  m_views.note_work();
+  outside([&] { m_work.parts.emplace_back().host_step = std::move(step); });
 }
 
 }  // namespace tether::detail

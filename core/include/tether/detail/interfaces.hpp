@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tether/detail/object.hpp>
@@ -29,6 +30,8 @@ inline constexpr std::size_t block_alignment = 256;
 
 enum class MemoryKind : std::uint8_t { device, pinned, managed };
 enum class StreamClass : std::uint8_t { ordinary, null, per_thread };
+/// A `result` is the event of a Future.
+enum class EventKind : std::uint8_t { plain, timed, result };
 
 class EventBase : public Object {
  public:
@@ -96,10 +99,23 @@ class ResourceBase : public Object {
   virtual Payload* value() const noexcept = 0;
 };
 
+/// The function of Instance::capture, with its type erased.
+struct GraphFunction : Payload {
+  virtual void run(InstanceBase& instance) = 0;
+};
+
+/// The function of Instance::then_host, with its type erased.
+struct HostStep : Payload {
+  virtual void run() = 0;
+  /// The function object, in which a graph looks for addresses.
+  virtual std::span<const std::byte> bytes() const noexcept = 0;
+};
+
 class GraphBase : public Object {
  public:
   using Object::Object;
   virtual void launch() = 0;
+  virtual bool stale() = 0;
 };
 
 class StreamBase : public Object {
@@ -129,10 +145,13 @@ class InstanceBase : public Object {
   virtual void release_space() noexcept = 0;
 
   virtual void fence() = 0;
-  virtual Ref<EventBase> record(bool timed, const Where& where) = 0;
+  virtual void then_host(std::unique_ptr<HostStep> step) = 0;
+  virtual Ref<EventBase> record(EventKind kind, const Where& where) = 0;
   virtual void wait_for(EventBase& event) = 0;
   virtual void wait_for_native(void* event) = 0;
   virtual void detach(const Where& where) = 0;
+  /// The state behind a space that Tether did not make, or null.
+  virtual const SpaceObject* foreign_space() const noexcept = 0;
 
   virtual Ref<BlockBase> workspace(std::size_t bytes, const Where& where) = 0;
   /// Notes that this instance's work also uses `block`.
@@ -141,14 +160,19 @@ class InstanceBase : public Object {
   virtual void deallocate(void* data) noexcept = 0;
   virtual void keep_alive(std::unique_ptr<Payload> object) = 0;
   virtual Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) = 0;
-  /// Records the work that `record` launches. The graph keeps `function`, which `record` calls.
-  virtual Ref<GraphBase> capture(std::unique_ptr<Payload> function,
-                                 const std::function<void()>& record, const Where& where) = 0;
+  virtual Ref<GraphBase> capture(std::unique_ptr<GraphFunction> function, const Where& where) = 0;
 
  protected:
   std::uint64_t m_id = 0;
   void* m_native = nullptr;
 };
+
+void join_instances(std::span<const Ref<InstanceBase>> instances, const Where& where);
+
+/// Whether this thread is in Instance::capture, and its work is being recorded.
+bool is_recording() noexcept;
+/// Makes the graph that this thread is recording, if any, a holder of `block`.
+void note_use_of(BlockBase& block);
 
 /// The device and stream of an execution space. The default value means that no space was given.
 struct Placement {
@@ -177,6 +201,8 @@ class ViewInfo {
   /// Adds a reference that is never released, because Kokkos aborts if a View's count reaches zero
   /// after Kokkos::finalize. Returns false if the count was already zero.
   virtual bool make_immortal() noexcept = 0;
+  /// Kokkos's record. Null for a View of a workspace, which is only one of many ways to its memory.
+  virtual void* record() noexcept = 0;
 
   /// Another View on the same block.
   ViewInfo* next = nullptr;
@@ -187,7 +213,7 @@ class ViewInfo {
 
 /// Collects memory after the fence of a Kokkos space, whose `instance` may be null. It runs no user
 /// code, because Kokkos also fences inside its own destructors and under its own locks.
-void after_space_fence(DriverFactory factory, InstanceBase* instance) noexcept;
+void after_space_fence(InstanceBase* instance) noexcept;
 
 /// Called just before the user destroys any stream, on a back end where that invalidates the
 /// stream's events. Waits for the stream's work, and makes Tether and Kokkos forget those events.

@@ -30,6 +30,32 @@ class FenceEvent {
   bool m_reported;
 };
 
+/// Reports its scope to Kokkos Tools as the launch of a graph.
+class LaunchRegion {
+ public:
+  LaunchRegion();
+  ~LaunchRegion();
+  LaunchRegion(const LaunchRegion&) = delete;
+  LaunchRegion& operator=(const LaunchRegion&) = delete;
+};
+
+/// Reports its scope as a kernel, which stands for the recorded work that is queued in it.
+class LaunchEvent {
+ public:
+  explicit LaunchEvent(std::uint64_t instance);
+  ~LaunchEvent();
+  LaunchEvent(const LaunchEvent&) = delete;
+  LaunchEvent& operator=(const LaunchEvent&) = delete;
+
+ private:
+  std::uint64_t m_handle = 0;
+};
+
+/// Makes Kokkos report its fences and kernels to Tether from now on. Any tool still gets them too.
+void watch_fences();
+/// False if the program has since replaced Tether's callback, or paused the tools.
+bool sees_fences() noexcept;
+
 std::string space_name(const char* backend, MemoryKind kind);
 
 /// Returns true if a tool is loaded and the allocation was reported to it.

@@ -21,7 +21,14 @@
 
 namespace tether::detail::kokkos {
 
-/// Whether a fence with this label may throw. Kokkos and its tools also fence inside destructors,
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
+inline constexpr bool has_gpu = true;
+#else
+inline constexpr bool has_gpu = false;
+#endif
+
+/// Whether a fence with this label may rethrow a host kernel's exception, or must leave it for the
+/// next fence. Kokkos and its tools also fence inside destructors,
 /// and only the label identifies those fences. Of Kokkos's own fences, therefore, only those in
 /// Kokkos::fence, parallel_* and deep_copy may throw.
 inline bool fence_may_throw(std::string_view label) noexcept {

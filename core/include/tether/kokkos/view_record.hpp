@@ -35,6 +35,11 @@ class ViewRecord : public RecordBase {
  public:
   std::string get_label() const override { return m_label; }
   PoolBase* named_pool() const noexcept { return m_memory.named_pool; }
+  BlockBase& block() const noexcept { return *m_memory.block; }
+  ViewInfo& info() noexcept { return m_info; }
+
+  /// Null for a record in one of Kokkos's own memory spaces.
+  static ViewRecord* of(RecordBase* record) noexcept;
 
   /// Makes a View that was built from a pointer into `block` keep that block alive. `tracker` is
   /// the View's tracker.
@@ -51,22 +56,29 @@ class ViewRecord : public RecordBase {
   static void drop(RecordBase* base);
 
  private:
+  /// Kokkos calls this for every ViewRecord, so its address tells them from other records.
+  static void end(RecordBase* base);
+
   /// A member and not a base class, because other threads may call its virtual functions while a
   /// derived record is still being constructed.
   struct Info final : ViewInfo {
-    explicit Info(ViewRecord& of) noexcept : record(of) {}
-    std::string label() const override { return record.m_label; }
+    explicit Info(ViewRecord& of) noexcept : owner(of) {}
+    std::string label() const override { return owner.m_label; }
     bool make_immortal() noexcept override;
-
-    ViewRecord& record;
+    void* record() noexcept override;
+    ViewRecord& owner;
   } m_info{*this};
 
 #if KOKKOS_VERSION < 40000
   std::string m_label;
 #endif
   Allocation m_memory;
+  function_type m_on_last_drop;
   bool m_reported;
 };
+
+/// Refuses the capture that this thread is in, if any, before a resize changes the View.
+void before_resize(const RecordBase* record);
 
 /// Kokkos reallocates in a default-constructed memory space, which would lose the pool. While a
 /// KeepPool exists, this thread's next allocation uses the pool of `record`. It has no effect if

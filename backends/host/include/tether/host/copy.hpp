@@ -26,6 +26,19 @@ struct MatchingCopy<Kokkos::HostSpace, Kokkos::HostSpace, HostExecutionSpace, tr
   using QueuedCopy::QueuedCopy;
 };
 
+#if KOKKOS_VERSION >= 40000
+/// On a GPU, a copy between Tether's memory and ordinary host memory blocks the caller, who may
+/// then read or refill the host memory at once.
+template <>
+struct MatchingCopy<Kokkos::HostSpace, Kokkos::HostSpace, HostExecutionSpace, false> : QueuedCopy {
+  using QueuedCopy::QueuedCopy;
+  MatchingCopy(const HostExecutionSpace& space, void* to, const void* from, std::size_t bytes)
+      : QueuedCopy(space, to, from, bytes) {
+    if (!is_recording()) synchronize(space.impl_queue(), /*may_throw=*/false);
+  }
+};
+#endif
+
 }  // namespace tether::detail::kokkos
 
 // A queued copy does not keep its Views alive, and Kokkos 3 frees HostSpace memory without a fence.

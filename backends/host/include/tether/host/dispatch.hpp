@@ -188,6 +188,7 @@ class ParallelReduce<Combined, Policy, tether::HostExecutionSpace>
                                      result.data(), result.impl_track()) {
     static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible,
                   "A reduction on Tether's host space needs a result that the host can write");
+    tether::detail::check_result(result.data());
   }
 };
 
@@ -211,6 +212,7 @@ class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
                                             result.data(), result.impl_track()) {
     static_assert(MemorySpaceAccess<HostSpace, typename Result::memory_space>::accessible,
                   "A scan on Tether's host space needs a total that the host can write");
+    tether::detail::check_result(result.data());
   }
 };
 

@@ -52,23 +52,20 @@ template <class Functor, class Policy>
 class DrainedLaunch {
  public:
   DrainedLaunch(const Functor& functor, const Policy& policy)
-      : m_policy(policy), m_functor(held_if_captured(functor)) {}
+      : m_policy(policy), m_functor(functor) {
+    if (!is_captured(queue())) return;
+    const Tracking on(true);
+    [[maybe_unused]] const Functor seen_by_the_graph = functor;
+  }
 
  protected:
   host::Queue* queue() const { return m_policy.space().impl_queue(); }
 
-  /// A graph outlives the launch, so its copy must hold the Views.
-  template <class T>
-  T held_if_captured(const T& object) const {
-    const Tracking tracking(is_captured(queue()));
-    return object;
-  }
-
-  /// If the queue is being captured, adds a copy of the launch to the graph and returns true.
+  /// Returns false if the launch is to run now. Otherwise a capture has recorded or refused it.
   template <class Launch>
   bool captured(const Launch& launch) const {
-    if (!is_captured(queue())) return false;
-    const Tracking on(true);
+    if (!is_captured(queue())) return !may_run(queue());
+    const Tracking uncounted(false);
     submit(queue(), make_task([launch] { launch.execute(); }, /*kernel=*/true));
     return true;
   }
@@ -144,14 +141,14 @@ class ParallelReduce<Functor, Policy, Reducer, tether::HostExecutionSpace>
   ParallelReduce(const Functor& functor, const Policy& policy, const Result& result)
       : ParallelReduce::DrainedLaunch(functor, policy),
         m_joiner(functor),
-        m_result(result.data()),
-        m_result_holder(this->held_if_captured(result.impl_track())) {}
+        m_result(result.data()) {}
   ParallelReduce(const Functor& functor, const Policy& policy, const Reducer& reducer)
       : ParallelReduce::DrainedLaunch(functor, policy),
-        m_joiner(this->held_if_captured(reducer)),
+        m_joiner(reducer),
         m_result(reducer.view().data()) {}
 
   void execute() const {
+    tether::detail::check_result(m_result);
     if (this->captured(*this)) return;
     this->drain();
     void* value = m_result;
@@ -163,7 +160,6 @@ class ParallelReduce<Functor, Policy, Reducer, tether::HostExecutionSpace>
  private:
   Joiner m_joiner;
   void* m_result;
-  SharedAllocationTracker m_result_holder;
 };
 
 template <class Functor, class Policy>
@@ -182,7 +178,10 @@ class ParallelScanWithTotal<Functor, Policy, Total, tether::HostExecutionSpace>
  public:
   ParallelScanWithTotal(const Functor& functor, const Policy& policy, Total& total)
       : ParallelScanWithTotal::DrainedLaunch(functor, policy), m_total(total) {}
-  void execute() const { m_total = this->scan(); }
+  void execute() const {
+    tether::detail::check_result(&m_total);
+    if (!this->captured(*this)) m_total = this->scan();
+  }
 
  private:
   Total& m_total;

@@ -8,32 +8,20 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <tether/host/space.hpp>
+#include <tether/kokkos/tracking.hpp>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 namespace tether::detail::kokkos {
 
-/// Turns reference counting of View copies on or off, for this thread and this scope.
-class Tracking {
-  using Record = Kokkos::Impl::SharedAllocationRecord<void, void>;
-
- public:
-  explicit Tracking(bool on) noexcept { set(on); }
-  ~Tracking() { set(m_before); }
-  Tracking(const Tracking&) = delete;
-  Tracking& operator=(const Tracking&) = delete;
-
- private:
-  static void set(bool on) noexcept { on ? Record::tracking_enable() : Record::tracking_disable(); }
-
-  bool m_before = Record::tracking_enabled() != 0;
-};
-
-/// Marks the scope in which this thread copies a kernel into a queue.
+/// Marks the scope in which this thread copies a kernel into a queue, and not into a graph.
 class Queueing {
  public:
-  Queueing() noexcept : m_before(std::exchange(t_active, true)) {}
+  explicit Queueing(bool active) noexcept : m_before(std::exchange(t_active, active)) {}
   ~Queueing() { t_active = m_before; }
   Queueing(const Queueing&) = delete;
   Queueing& operator=(const Queueing&) = delete;
@@ -109,9 +97,16 @@ class KernelTask final : public HostTask {
  public:
   template <class... Args>
   explicit KernelTask(host::Queue* queue, const Args&... args)
-      : m_queue(queue), m_holder(copy(queue != nullptr, args...)), m_build(copy(false, m_holder)) {}
+      : m_queue(queue),
+        m_holder(std::in_place, Counted<Args...>{queue != nullptr, {args...}}),
+        m_build(copy(false, *m_holder)) {
+    if (is_captured(queue)) m_holder.reset();  // the graph has seen the copies, and holds the Views
+  }
 
   bool is_kernel() const noexcept override { return true; }
+  std::span<const std::byte> bytes() const noexcept override {
+    return std::as_bytes(std::span(&m_build, 1));
+  }
   void run() override { run_on(m_queue); }
   void run_on(host::Queue* queue) override {
     FirstError error;
@@ -130,8 +125,18 @@ class KernelTask final : public HostTask {
     return Build{args...};
   }
 
+  /// Converts to a copy in place, so that no second copy is made with counting in another state.
+  template <class... Args>
+  struct Counted {
+    operator Build() const {
+      return std::apply([&](const Args&... each) { return copy(counted, each...); }, args);
+    }
+    bool counted;
+    std::tuple<const Args&...> args;
+  };
+
   host::Queue* m_queue;
-  Build m_holder;
+  std::optional<Build> m_holder;
   Build m_build;
 };
 
@@ -145,7 +150,7 @@ class QueuedLaunch {
   template <class... Args>
   explicit QueuedLaunch(const HostExecutionSpace& space, const Args&... args)
       : m_queue(space.impl_queue()) {
-    const Queueing queueing;
+    const Queueing queueing(!is_captured(m_queue));
     m_task = std::make_unique<KernelTask<Build>>(m_queue, args...);
   }
 

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <string>
+#include <tether/backend.hpp>
 #include <tether/detail/tools.hpp>
+#include <tether/error.hpp>
 #include <tether/host/task.hpp>
 #include <tether/kokkos/version.hpp>
 #include <tether/stats.hpp>
@@ -56,16 +60,29 @@ namespace detail {
 // In these, a null queue stands for the calling thread.
 void submit(host::Queue* queue, std::unique_ptr<HostTask> task);
 /// Waits for the queue. If `may_throw` is false, a kernel's exception is kept for the next fence.
-void synchronize(host::Queue* queue, bool may_throw, const char* label = "synchronize");
+void synchronize(host::Queue* queue, bool may_throw);
 /// Waits for an instance's queue, then recycles released memory. Does nothing if `instance` is
 /// null.
 void fence_space(InstanceBase* instance, const std::string& label);
 /// Whether work that this thread submits to `queue` goes into a graph.
 bool is_captured(const host::Queue* queue) noexcept;
+/// For work that the caller runs itself in the queue's place. False if a capture refuses it.
+bool may_run(host::Queue* queue);
+/// Refuses this thread's capture unless its graph can keep the memory of a kernel's result.
+void check_result(const void* result);
+/// Calls `launch`, which submits one kernel. Whenever that kernel has run, the result holds its
+/// exception, or null.
+std::shared_ptr<const std::exception_ptr> launch_keeping_error(const std::function<void()>& launch);
+/// The Kokkos space from which Instance::of made `instance`, or null.
+const Payload* borrowed_space(const InstanceBase& instance) noexcept;
 /// The Kokkos instance that runs the queue's kernels. Only the thread running them may call this.
 const kokkos::KernelSpace& kernel_space(host::Queue& queue);
 int thread_count(const host::Queue* queue);
 bool in_parallel() noexcept;
+
+/// Kokkos::Serial, OpenMP or Threads.
+template <class Space>
+concept KokkosHostSpace = requires { BackendOf<Space>::only_instance; };
 
 }  // namespace detail
 
@@ -102,6 +119,18 @@ class HostExecutionSpace {
 #if KOKKOS_VERSION < 50000
   static bool impl_is_initialized() { return Kokkos::is_initialized(); }
 #endif
+
+  /// The space that was given to Instance::of, so that a captured function can use it in a policy
+  /// of that type. Throws Error if this space is another instance's.
+  template <detail::KokkosHostSpace Space>
+  operator Space() const {
+    const detail::Payload* own =
+        impl_queue() != nullptr ? detail::borrowed_space(*m_instance) : nullptr;
+    if (const auto* box = dynamic_cast<const detail::Box<Space>*>(own)) return box->value;
+    detail::fail("tether::HostExecutionSpace",
+                 "this space does not stand for a Kokkos::" + std::string(Space::name()) +
+                     ". Give the policy the type tether::HostExecutionSpace");
+  }
 
   static const char* name() { return "Tether::Host"; }
   void print_configuration(std::ostream& out, bool /*verbose*/ = false) const {

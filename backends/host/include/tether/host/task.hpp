@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <span>
 #include <tether/detail/payload.hpp>
 #include <utility>
 
@@ -19,6 +21,8 @@ struct HostTask : Payload {
   /// True for a kernel, which a thread that waits for the queue may run in place of the worker. A
   /// callback never runs on such a thread.
   virtual bool is_kernel() const noexcept { return false; }
+  /// The task's arguments, in which a graph looks for addresses.
+  virtual std::span<const std::byte> bytes() const noexcept = 0;
 };
 
 template <class Function>
@@ -27,6 +31,9 @@ std::unique_ptr<HostTask> make_task(Function function, bool kernel = false) {
     Task(Function&& call, bool kernel) : m_call(std::move(call)), m_kernel(kernel) {}
     bool is_kernel() const noexcept override { return m_kernel; }
     void run() override { m_call(); }
+    std::span<const std::byte> bytes() const noexcept override {
+      return std::as_bytes(std::span(&m_call, 1));
+    }
 
     Function m_call;
     bool m_kernel;

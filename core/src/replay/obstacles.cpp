@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "replay/obstacles.hpp"
+
+#include <tether/error.hpp>
+
+namespace tether::detail {
+namespace {
+
+/// In the cause, {} stands for the quoted subject.
+struct Wording {
+  std::string_view cause;
+  std::string_view remedy;
+  /// The subject alone does not lead the user to the place, so the latest kernel is named too.
+  bool names_kernel = false;
+};
+
+Wording wording_of_wait(Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::result_on_host:
+      return {"the function waits for the result of the kernel {}",
+              "Give a single result a View in device memory. For several results, or one that the "
+              "host needs, use tether::reduce_async, and read its Future in then_host",
+              true};
+    case Obstacle::blocking_copy:
+      return {"the function calls deep_copy without an execution space, which waits in {}",
+              "Pass the captured space as the first argument", true};
+    case Obstacle::early_result:
+      return {"the function reads a Future whose reduction is only being recorded",
+              "Read it in then_host, or after the launch", true};
+    default:
+      return {"the function waits in {}, but recorded work does not run yet",
+              "Move the fence after the launch, or move the host code that needs it into then_host",
+              true};
+  }
+}
+
+Wording wording_of(Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::fence:
+    case Obstacle::result_on_host:
+    case Obstacle::blocking_copy:
+    case Obstacle::early_result: return wording_of_wait(obstacle);
+    case Obstacle::outside_space:
+      return {"the work {} is on a space outside the capture, where it would run only once",
+              "Pass it the captured space, or let its instance join the capture", true};
+    case Obstacle::host_kernel:
+      return {"the kernel {} is on a host space outside the capture, where it would run only once",
+              "Give its policy the captured space, or move it into then_host"};
+    case Obstacle::pageable_copy:
+      return {"a copy of {} uses ordinary host memory, which a graph cannot keep valid",
+              "Use a View in tether::PinnedSpace, or copy before or after the launch", true};
+    case Obstacle::symbol_copy:
+      return {"the function calls {}, which cannot be recorded",
+              "Use the asynchronous form on the captured stream, or call it before the launch",
+              true};
+    case Obstacle::stock_view:
+      return {"the function allocates {} in one of Kokkos's own memory spaces",
+              "Allocate it before the capture, or in one of Tether's memory spaces"};
+    case Obstacle::view_without_space:
+      return {"{} runs without the captured space, and so only once",
+              "Pass the captured space to view_alloc"};
+    case Obstacle::kept_view:
+      return {
+          "the function keeps the View {}, which it has made. That View has not been filled, "
+          "and every launch would initialise it again",
+          "Discard that View, and call the function directly once before the capture"};
+    case Obstacle::replaced_view:
+      return {"the function replaces or destroys the View {}, which every launch would still use",
+              "Write the result into the existing View"};
+    case Obstacle::resized_view:
+      return {"the function resizes or reallocates the View {}", "Do that before the capture"};
+    case Obstacle::resource_reads_view:
+      return {
+          "a cached resource is made from the View {}, but the recorded work on that View has "
+          "not run",
+          "Call the function directly once before the capture"};
+    case Obstacle::outside_event:
+      return {"a captured instance waits for an event from outside the capture",
+              "Wait for it before the launch, or first let its instance join the capture", true};
+    case Obstacle::null_stream:
+      return {"the null stream cannot be captured", "Use an instance on another stream"};
+    case Obstacle::nested_call:
+      return {"the function calls {} during the capture",
+              "Make that call outside the capture, or run a graph's work by calling its function"};
+    case Obstacle::other_thread:
+      return {"another thread needed a captured instance while the function was waiting",
+              "Launch all recorded work from the capturing thread"};
+    case Obstacle::unlinked_library:
+      return {
+          "a Kokkos kernel comes from a shared library that was linked without Tether, so the "
+          "graph cannot hold its Views and its scratch memory",
+          "Link that library with Tether::tether, or use its static form"};
+    case Obstacle::optimised_link:
+      return {"the linker has skipped the wraps through which a graph learns of its Views",
+              "Build Kokkos without GCC's link-time optimisation, or set TETHER_REPLAY=off"};
+    case Obstacle::driver_refusal: break;
+  }
+  return {"the function made a call that the driver cannot record: {}",
+          "Move that call into then_host or out of the capture. Allocate temporaries in Tether's "
+          "memory spaces. TETHER_REPLAY=explain may find the place",
+          true};
+}
+
+}  // namespace
+
+void Obstacles::add(Obstacle obstacle, std::string_view subject, std::string_view kernel) {
+  const Wording wording = wording_of(obstacle);
+  std::string text(wording.cause);
+  if (const std::size_t place = text.find("{}"); place != std::string::npos)
+    text.replace(place, 2, quote(subject));
+  if (wording.names_kernel && !kernel.empty() && kernel != subject)
+    text += " (the latest kernel is " + quote(kernel) + ')';
+  text.append(". ").append(wording.remedy);
+  if (m_known.insert(text).second) m_texts.push_back(std::move(text));
+}
+
+std::string Obstacles::list() const {
+  std::string lines;
+  for (std::size_t index = 0; index < m_texts.size(); ++index)
+    lines += "  " + std::to_string(index + 1) + ": " + m_texts[index] + ".\n";
+  return lines;
+}
+
+void Obstacles::refuse() const {
+  const std::string causes =
+      size() == 1 ? m_texts.front() + ". " : "the function cannot be replayed:\n" + list();
+  fail("tether::Instance::capture", causes + "To list all obstacles, set TETHER_REPLAY=explain");
+}
+
+}  // namespace tether::detail

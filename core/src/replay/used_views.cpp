@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "replay/used_views.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "memory/pool_state.hpp"
+
+namespace tether::detail {
+namespace {
+
+std::vector<Ref<Block>> blocks_at(MemoryContext& memory, std::span<const std::byte* const> sorted) {
+  std::vector<Ref<Block>> blocks;
+  for (const Ref<PoolState>& pool : memory.pools()) {
+    pool->arena().for_each_block_at(sorted, [&](Block& block) {
+      if (block.try_retain()) blocks.push_back(Ref<Block>::adopt(&block));
+    });
+  }
+  return blocks;
+}
+
+}  // namespace
+
+void UsedViews::add(std::shared_ptr<HeldView> view, std::size_t first_work) {
+  if (!view) return;
+  const auto [place, is_new] = m_index.emplace(view->record(), m_entries.size());
+  if (is_new) m_entries.push_back({std::move(view)});
+  Entry& entry = m_entries[place->second];
+  entry.first_work = std::min(entry.first_work, first_work);
+}
+
+void UsedViews::add_copied(void* record) {
+  const auto known = m_index.find(record);
+  add(known != m_index.end() ? m_entries[known->second].view : HeldView::of(record), m_work + 1);
+}
+
+void UsedViews::add_ending(void* record) { add(HeldView::of(record), never); }
+
+void UsedViews::add_address(const void* address) {
+  m_addresses.insert(static_cast<const std::byte*>(address));
+}
+
+void UsedViews::add_addresses_in(std::span<const std::byte> bytes) {
+  for (; bytes.size() >= sizeof(void*); bytes = bytes.subspan(sizeof(void*))) {
+    const void* word = nullptr;
+    std::memcpy(static_cast<void*>(&word), bytes.data(), sizeof word);
+    if (word != nullptr) add_address(word);
+  }
+}
+
+std::vector<Ref<Block>> UsedViews::resolve(MemoryContext& memory, const GraphArena& arena) {
+  std::vector<const std::byte*> sorted(m_addresses.begin(), m_addresses.end());
+  m_addresses.clear();
+  std::ranges::sort(sorted);
+  for (const std::byte* address : sorted) add(HeldView::of_stock_view_at(address), 0);
+
+  std::vector<Ref<Block>> blocks = blocks_at(memory, sorted);
+  std::erase_if(blocks, [&](const Ref<Block>& block) { return arena.owns(*block); });
+  for (const Ref<Block>& block : blocks) {
+    block->views.for_each([&](ViewInfo& view) {
+      if (void* record = view.record()) add(HeldView::of(record), 0);
+    });
+  }
+  return blocks;
+}
+
+bool UsedViews::used_by_work(void* record) const {
+  const auto known = m_index.find(record);
+  return known != m_index.end() && m_entries[known->second].first_work <= m_work;
+}
+
+std::vector<std::shared_ptr<HeldView>> UsedViews::used() const {
+  std::vector<std::shared_ptr<HeldView>> views;
+  for (const Entry& entry : m_entries) {
+    if (entry.first_work != never) views.push_back(entry.view);
+  }
+  return views;
+}
+
+std::string label_of_view_at(MemoryContext& memory, const void* address) {
+  if (const auto stock = HeldView::of_stock_view_at(address)) return stock->label();
+  std::string label;
+  const auto* const byte = static_cast<const std::byte*>(address);
+  for (const Ref<Block>& block : blocks_at(memory, {&byte, 1}))
+    block->views.for_each([&](const ViewInfo& view) { label = view.label(); });
+  return label;
+}
+
+}  // namespace tether::detail
