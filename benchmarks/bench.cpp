@@ -6,6 +6,7 @@
 #include "latency.hpp"
 #include "loops.hpp"
 #include "replay.hpp"
+#include "solvers.hpp"
 
 int main(int argc, char** argv) {
   using namespace tether::bench;
@@ -19,5 +20,6 @@ int main(int argc, char** argv) {
         add_latency_rows<B>();
       }
     });
+    add_solver_rows();
   });
 }

@@ -11,6 +11,14 @@ add_dependencies(tether_demo tether-run)
 tether_add_example(multi_patch)
 add_test(NAME multi_patch COMMAND tether_multi_patch)
 
+foreach(solver conjugate_gradients shallow_water)
+  tether_add_example(${solver})
+  add_test(NAME ${solver} COMMAND tether_${solver})
+  add_test(NAME ${solver}_explained COMMAND tether_${solver})
+  set_tests_properties(${solver}_explained PROPERTIES ENVIRONMENT TETHER_REPLAY=explain
+                       PASS_REGULAR_EXPRESSION "has no obstacles" FAIL_REGULAR_EXPRESSION "obstacles?:")
+endforeach()
+
 tether_add_example(missing_fence)
 add_test(NAME missing_fence_mended COMMAND tether_missing_fence mended)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
@@ -35,19 +43,39 @@ endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
-if(MPI_FOUND)
-  tether_add_example(mpi_heat MPI::MPI_CXX)
-  set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2)
-  set(program $<TARGET_FILE:tether_mpi_heat>)
-  add_test(NAME mpi_heat_mpi-first COMMAND ${mpirun} ${program} mpi-first)
-  add_test(NAME mpi_heat_kokkos-first COMMAND ${mpirun} ${program} kokkos-first)
-  add_test(NAME mpi_heat_drop_in COMMAND ${mpirun} $<TARGET_FILE:tether-run> ${program} mpi-first)
-  # Open MPI otherwise refuses root, as in a container, and a machine with one core.
+if(NOT MPI_FOUND)
+  message(STATUS "No MPI found: the examples with several ranks are left out")
+  return()
+endif()
+
+# The further arguments are the command for each rank.
+function(tether_add_mpi_test name ranks)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${ARGN})
+  # Open MPI otherwise refuses root, as in a container, and more ranks than cores.
   set(open_mpi OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
                OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
                OMPI_MCA_btl=self,vader)
-  set_tests_properties(mpi_heat_mpi-first mpi_heat_kokkos-first mpi_heat_drop_in
-                       PROPERTIES ENVIRONMENT "${open_mpi}" TIMEOUT 120)
-else()
-  message(STATUS "No MPI found: the MPI example is left out")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${open_mpi};OMP_NUM_THREADS=1" TIMEOUT 300
+                                          PROCESSORS ${ranks})
+endfunction()
+
+tether_add_example(mpi_heat MPI::MPI_CXX)
+set(heat $<TARGET_FILE:tether_mpi_heat>)
+foreach(ranks 1 2 4)
+  tether_add_mpi_test(mpi_heat_on_${ranks} ${ranks} ${heat})
+endforeach()
+tether_add_mpi_test(mpi_heat_mpi-first 2 ${heat} mpi-first)
+tether_add_mpi_test(mpi_heat_drop_in 2 $<TARGET_FILE:tether-run> ${heat})
+
+tether_add_example(mpi_conjugate_gradients MPI::MPI_CXX)
+tether_add_mpi_test(mpi_conjugate_gradients 2 $<TARGET_FILE:tether_mpi_conjugate_gradients>)
+
+if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT} ENV NCCL_ROOT PATH_SUFFIXES include)
+  find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${NCCL_ROOT} ENV NCCL_ROOT PATH_SUFFIXES lib)
+endif()
+if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+  tether_add_example(nccl_heat MPI::MPI_CXX ${NCCL_LIBRARY})
+  target_include_directories(tether_nccl_heat SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  tether_add_mpi_test(nccl_heat 2 $<TARGET_FILE:tether_nccl_heat> share-card)
 endif()

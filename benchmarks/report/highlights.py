@@ -9,6 +9,8 @@ PEERS = {"kokkos": "Kokkos", "rmm": "RMM's pool", "malloc_async": "cudaMallocAsy
 
 # Back ends, work, peers, and the words.
 ROWS = [
+    ("Cuda Hip", "conjugate_gradients_32", "kokkos", "Replayed conjugate gradients, 32³ points"),
+    ("Cuda Hip", "rk3_32", "kokkos", "Replayed Runge-Kutta steps, 32² cells"),
     ("Cuda Hip", "wrap_stream", "kokkos", "Make and drop an instance on your stream"),
     ("Cuda Hip Sycl Host", "view_1MB", "kokkos", "Make and drop a 1 MB View"),
     ("Cuda Hip", "view_1MB_ordered", "kokkos", "The same in OrderedSpace"),

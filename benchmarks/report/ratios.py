@@ -29,6 +29,8 @@ TARGETS = [
     ("Cuda Hip", "replay_2MB_8i_16s", "preallocated", 2.5),
     ("Cuda Hip", "replay_128KB_1i_16s", "preallocated", 2.5),
     ("Cuda Hip", "replay_*_16s", "kokkos_graph", 1 / 1.05),
+    ("Cuda Hip", "conjugate_gradients_32", "kokkos", 1.8),
+    ("Cuda Hip", "rk3_32", "kokkos", 2),
     ("Cuda Hip", "small_problems_*_8t", "kokkos", 3),
     ("Cuda Hip", "p99_beside_10ms", "alone", 1 / 1.5),
     ("Host", "two_instances", "kokkos", 1.7),

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+// Solves one problem with plain Kokkos and with replay, and compares the results and the times.
+#include "conjugate_gradients.hpp"
+
+#include <cstdlib>
+#include <iostream>
+
+#include "timing.hpp"
+
+int main(int argc, char** argv) try {
+  const Kokkos::ScopeGuard guard(argc, argv);
+  const app::cg::StockSolver stock(32);
+  const app::cg::ReplayedSolver replayed(32);
+
+  const int expected = stock.solve();
+  const int iterations = replayed.solve();
+  const double distance = app::cg::distance(stock.problem, replayed.problem);
+  std::cout << iterations << " iterations against " << expected << "; the solutions differ by "
+            << distance << '\n';
+
+  app::compare_times(
+      "an iteration", [&] { return stock.solve(); }, [&] { return replayed.solve(); });
+  const bool same = std::abs(iterations - expected) <= 1 && distance < 1e-7;
+  return same && expected < app::cg::max_iterations ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
