@@ -47,8 +47,21 @@ endif()
 tether_add_suite(lifetime_tests $<TARGET_OBJECTS:lifetime_objects>)
 tether_add_suite(kokkos_tests kokkos/containers_test.cpp kokkos/hand_off_test.cpp
                  kokkos/host_algorithms_test.cpp kokkos/host_space_test.cpp kokkos/library_test.cpp
-                 kokkos/replay_test.cpp kokkos/space_test.cpp kokkos/tools_test.cpp
-                 kokkos/view_test.cpp)
+                 kokkos/space_test.cpp kokkos/tools_test.cpp kokkos/view_test.cpp
+                 kokkos/host_steps_test.cpp kokkos/replay_modes_test.cpp kokkos/replay_test.cpp
+                 kokkos/replay_threads_test.cpp kokkos/replay_views_test.cpp kokkos/unlinked_test.cpp)
+
+# It gets Kokkos's headers alone, and finds Kokkos's functions in the program or in a shared Kokkos.
+add_library(unlinked_library SHARED kokkos/unlinked_library.cpp)
+target_include_directories(unlinked_library SYSTEM PRIVATE $<TARGET_PROPERTY:tether,INCLUDE_DIRECTORIES>)
+target_compile_options(unlinked_library PRIVATE $<TARGET_PROPERTY:tether,COMPILE_OPTIONS>)
+target_compile_definitions(unlinked_library PRIVATE $<TARGET_PROPERTY:tether,COMPILE_DEFINITIONS>)
+target_compile_features(unlinked_library PRIVATE cxx_std_20)
+if(TETHER_DEFAULT_BACKEND STREQUAL "Sycl")
+  target_link_options(unlinked_library PRIVATE -fsycl)
+endif()
+target_link_libraries(kokkos_tests PRIVATE unlinked_library)
+
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_sources(kokkos_tests PRIVATE kokkos/cuda_space_test.cpp)
   tether_add_suite(cuda_libraries_tests kokkos/cuda_libraries_test.cpp)

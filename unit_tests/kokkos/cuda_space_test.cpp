@@ -5,8 +5,11 @@
 
 #include "../support/fixture.hpp"
 #include "../support/kernels.hpp"
+#include "device/driver.hpp"
 
 namespace tether::test {
+
+__constant__ int device_constant;
 namespace {
 
 using CudaSpace = BackendTest<Cuda>;
@@ -130,6 +133,51 @@ TEST_F(CudaSpace, AViewMadeDuringACaptureBelongsToTheGraph) {
   EXPECT_EQ(sum(exec, result), sum_below(100));
   api.destroy_graph(graph);
   EXPECT_TRUE(collect_until([] { return stats().bytes_in_use < MiB; }));
+}
+
+TEST_F(CudaSpace, ACallThatACaptureDropsReportsAFailure) {
+  const auto parts = partition<Cuda>(2);
+  const Ints data("data", 1);
+  const int value = 1;
+  const auto attempt = [&](const std::function<cudaError_t()>& call) {
+    return error_of([&] { parts[0].capture([&] { EXPECT_NE(call(), cudaSuccess); }); });
+  };
+  EXPECT_MENTIONS(attempt([&] { return cudaMemsetAsync(data.data(), 1, 1, parts[1].native()); }),
+                  "a space outside");
+  EXPECT_MENTIONS(attempt([&] {
+                    return cudaMemcpyAsync(data.data(), &value, sizeof value, cudaMemcpyDefault,
+                                           parts[0].native());
+                  }),
+                  "ordinary host memory");
+  EXPECT_MENTIONS(
+      attempt([&] { return cudaMemcpyToSymbol(device_constant, &value, sizeof value); }),
+      "cudaMemcpyToSymbol");
+  EXPECT_MENTIONS(attempt([&] {
+                    return cudaMemcpyToSymbolAsync(device_constant, &value, sizeof value, 0,
+                                                   cudaMemcpyDefault, parts[0].native());
+                  }),
+                  "ordinary host memory");
+  EXPECT_EQ(sum(parts[0].space(), data), 0);
+}
+
+TEST_F(CudaSpace, ADroppedGraphIsDestroyedWithNoFurtherCall) {
+  static std::atomic<bool> destroyed;
+  destroyed = false;
+  const auto instance = Instance<Cuda>::create();
+  const Ints data("data", 1);
+  // NCCL learns of the end of a graph in the same way.
+  auto graph = instance.capture([&](const Kokkos::Cuda& exec) {
+    Cuda::make_driver()->graphs()->give_to_graph(
+        instance.native(), [](void*) { destroyed = true; }, &destroyed);
+    set_to_index(exec, data);
+  });
+  graph.launch();
+  instance.fence();
+  EXPECT_FALSE(destroyed);
+  graph = {};
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (!destroyed && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  EXPECT_TRUE(destroyed);
 }
 
 TEST_F(CudaSpace, ANewInstanceDoesNotWaitForKokkosDefaultInstance) {

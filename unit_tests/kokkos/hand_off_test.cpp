@@ -2,6 +2,7 @@
 // Stream-ordered memory that the host or another instance comes to use in a legal way.
 
 #include <Kokkos_DualView.hpp>
+#include <set>
 
 #include "../support/fixture.hpp"
 #include "../support/kernels.hpp"
@@ -14,6 +15,14 @@ TETHER_SUITE(HandOff, SpaceBackends);
 template <class B>
 using Ordered = Kokkos::View<int*, OrderedSpace<B>>;
 
+/// Runs `call` while `instance` is held back, until a moment after the call has begun.
+template <class B, class Call>
+void with_late_work(const Instance<B>& instance, const Call& call) {
+  Gate gate(native_api<B>(), instance.native());
+  const std::jthread opener([&, event = instance.record()] { stays_pending(event), gate.open(); });
+  call();
+}
+
 TYPED_TEST(HandOff, AHaloSurvivesItsDropAfterEveryWayOfSynchronizing) {
   using Synchronize = std::function<void(const Instance<TypeParam>&, const Instance<TypeParam>&)>;
   const std::vector<Synchronize> ways{
@@ -22,7 +31,12 @@ TYPED_TEST(HandOff, AHaloSurvivesItsDropAfterEveryWayOfSynchronizing) {
       [](const auto& from, const auto&) { from.fence(); },
       [this](const auto& from, const auto&) { this->wrap(from.native()).fence(); },
       [](const auto&, const auto&) { Kokkos::fence(); },
-      [](const auto& from, const auto&) { from.space().fence(); }};
+      [](const auto& from, const auto&) { from.space().fence(); },
+      [](const auto& from, const auto&) {
+        Kokkos::Tools::Experimental::pause_tools();
+        from.space().fence();
+        Kokkos::Tools::Experimental::resume_tools();
+      }};
   const auto parts = partition<TypeParam>(2);
   for (std::size_t way = 0; way < ways.size(); ++way) {
     const Results results(this->api, KiB);
@@ -39,6 +53,46 @@ TYPED_TEST(HandOff, AHaloSurvivesItsDropAfterEveryWayOfSynchronizing) {
     parts[1].fence();
     EXPECT_TRUE(results.all_are(1)) << "way " << way;
   }
+}
+
+TYPED_TEST(HandOff, AWaitBeforeTheAllocationCountsUntilTheOwnerHasNewWork) {
+  if (launches_wait<TypeParam> || under_asan) GTEST_SKIP() << "no block is reused in flight";
+  const auto parts = partition<TypeParam>(2);
+  const auto exec = parts[0].space();
+  const Ordered<TypeParam> own(uninitialised(exec, "own"), 100);
+  set_to_index(exec, own);
+  const auto next_address = [&] {
+    return Ordered<TypeParam>(uninitialised(exec, "t"), 100).data();
+  };
+  const Gate gate(this->api, parts[1].native());
+  parts[1].wait_for(parts[0].record());
+  EXPECT_EQ((std::set{next_address(), next_address(), next_address()}).size(), 3U);
+  set_to_index(exec, own);
+  EXPECT_EQ(next_address(), next_address());
+}
+
+TYPED_TEST(HandOff, AFenceWhileTheToolsArePausedIsNotMissed) {
+  const auto parts = partition<TypeParam>(2);
+  Ordered<TypeParam> halo(uninitialised(parts[0].space(), "halo"), 100);
+  const int* const address = halo.data();
+  Kokkos::Tools::Experimental::pause_tools();
+  parts[0].space().fence();
+  const Gate gate(this->api, parts[1].native());
+  halo = {};
+  Kokkos::Tools::Experimental::resume_tools();
+  EXPECT_NE(Ordered<TypeParam>(uninitialised(parts[0].space(), "next"), 100).data(), address);
+}
+
+TYPED_TEST(HandOff, ACopyToOrdinaryHostMemoryBlocksTheCaller) {
+  if (is_sycl<TypeParam>) GTEST_SKIP() << "SYCL makes no such promise";
+  const auto instance = Instance<TypeParam>::create();
+  const Kokkos::View<int*, MemorySpace<TypeParam>> data("data", 100);
+  const Kokkos::View<int*, Kokkos::HostSpace> on_host("on host", 100);
+  with_late_work(instance, [&] {
+    set_to_index(instance.space(), data);
+    Kokkos::deep_copy(instance.space(), on_host, data);
+    EXPECT_EQ(on_host(99), 99);
+  });
 }
 
 TYPED_TEST(HandOff, AMirrorOfAnOrderedViewIsSafeToFill) {
@@ -74,14 +128,6 @@ TYPED_TEST(HandOff, AViewHoldsItsWorkspace) {
   EXPECT_EQ(stats().bytes_in_use, KiB);
   first = {};
   EXPECT_EQ(stats().bytes_in_use, 0U);
-}
-
-/// Runs `call` while `instance` is held back, until a moment after the call has begun.
-template <class B, class Call>
-void with_late_work(const Instance<B>& instance, const Call& call) {
-  Gate gate(native_api<B>(), instance.native());
-  const std::jthread opener([&, event = instance.record()] { stays_pending(event), gate.open(); });
-  call();
 }
 
 TYPED_TEST(HandOff, ResizeAndDualViewSeeAnInstancesWork) {

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-// Kokkos's kernels in captures, and reductions that do not wait.
+// Kokkos's kernels in captures, and the work that a capture refuses.
 
-#include "../support/fixture.hpp"
-#include "../support/kernels.hpp"
+#include <Kokkos_Sort.hpp>
+
+#include "../support/steps.hpp"
 
 namespace tether::test {
-
-template <class B>
-using Longs = Kokkos::View<long*, MemorySpace<B>>;
 
 /// Adds 0 + 1 + ... + (n - 1) to total(0), with all three patterns, team scratch and a copy.
 template <class B, class Exec>
@@ -36,32 +34,31 @@ void add_triangle(const Exec& exec, const Longs<B>& total, int n) {
       });
 }
 
+/// Kokkos passes a functor as an argument, through constant memory or through global memory, by
+/// size.
 template <class View, int Bytes>
 struct Add {
-  KOKKOS_FUNCTION void operator()(int /*i*/) const { total(0) += by + padding[0]; }
+  KOKKOS_FUNCTION void operator()(int i) const { total(i) += padding[0] + padding[Bytes - 1]; }
+
+  template <class Exec>
+  static void launch(const Exec& exec, const View& total, char by) {
+    Add functor{total, {}};
+    functor.padding[Bytes - 1] = by;
+    Kokkos::parallel_for(Kokkos::RangePolicy<Exec>(exec, 0, points), functor);
+  }
 
   View total;
-  long by;
   Kokkos::Array<char, Bytes> padding;
 };
 
-struct Index {
-  KOKKOS_FUNCTION void operator()(int i, long& sum) const { sum += i; }
-};
-struct Largest {
-  KOKKOS_FUNCTION void operator()(int i, int& most) const { most = i > most ? i : most; }
+struct OnAnySpace {
+  KOKKOS_FUNCTION void operator()(int i) const { values[i] = 1; }
+  long* values;
 };
 
 namespace {
 
-template <class B>
-class Replay : public BackendTest<B> {
-  void SetUp() override {
-    if (launches_wait<B>) GTEST_SKIP() << "kernels cannot be captured in this build";
-    BackendTest<B>::SetUp();
-  }
-};
-TYPED_TEST_SUITE(Replay, SpaceBackends);
+TETHER_REPLAY_SUITE(Replay);
 
 TYPED_TEST(Replay, NeedsNoWarmUpAndSurvivesScratchThatGrows) {
   const auto instance = Instance<TypeParam>::create();
@@ -78,99 +75,115 @@ TYPED_TEST(Replay, NeedsNoWarmUpAndSurvivesScratchThatGrows) {
             sum_below(1000000) + (2 * (sum_below(100) + sum_below(100000))));
 }
 
-TYPED_TEST(Replay, OfLargeFunctorsIsRightOrRefused) {
-  const auto instance = Instance<TypeParam>::create();
+TYPED_TEST(Replay, TakesFunctorsOfAnySizeBesideOtherLargeKernels) {
+  const auto parts = partition<TypeParam>(3);
   const auto check = [&]<int Bytes>(std::integral_constant<int, Bytes>) {
-    const Longs<TypeParam> total("total", 1);
-    const auto two = [=](const auto& exec) {
-      const Kokkos::RangePolicy<typename TypeParam::execution_space> one(exec, 0, 1);
-      for (const long by : {1, 10})
-        Kokkos::parallel_for(one, Add<Longs<TypeParam>, Bytes>{total, by, {}});
-    };
-    const std::string error = error_of([&] { instance.capture(two).launch(); });
-    if (error != "no error") {
-      EXPECT_MENTIONS(error, "stages it through host memory");
-      two(instance.space());
+    using Large = Add<Longs<TypeParam>, Bytes>;
+    const std::array totals{Longs<TypeParam>("origin", points), Longs<TypeParam>("fork", points),
+                            Longs<TypeParam>("beside", points)};
+    const auto graph = parts[0].capture([&](const auto& exec) {
+      parts[1].wait_for(parts[0].record());
+      for (const char by : {1, 2}) {
+        Large::launch(exec, totals[0], by);
+        Large::launch(parts[1].space(), totals[1], static_cast<char>(10 * by));
+      }
+    });
+    for (int round = 0; round < 100; ++round) {
+      graph.launch();
+      Large::launch(parts[2].space(), totals[2], 7);
     }
-    EXPECT_EQ(sum(instance.space(), total), 11) << Bytes;
+    EXPECT_EQ(this->value_of(totals[0]), 300) << Bytes;
+    EXPECT_EQ(this->value_of(totals[1]), 3000) << Bytes;
+    EXPECT_EQ(this->value_of(totals[2]), 700) << Bytes;
   };
   check(std::integral_constant<int, 100>());
   check(std::integral_constant<int, 8000>());
   check(std::integral_constant<int, 40000>());
 }
 
-TYPED_TEST(Replay, RefusesEveryKindOfFenceAndRunsNothing) {
+TYPED_TEST(Replay, RefusesEveryKindOfWaitWithItsRemedyAndRunsNothing) {
   const auto instance = Instance<TypeParam>::create();
-  const Longs<TypeParam> total("total", 1);
+  const Longs<TypeParam> total("total", points);
   const auto attempt = [&](const std::function<void()>& wait) {
-    return error_of([&] {
-      instance.capture([&](const auto& exec) {
-        add_triangle<TypeParam>(exec, total, 10);
-        wait();
-        add_triangle<TypeParam>(exec, total, 10);
-      });
+    return this->refusal(instance, [&](const auto& exec) {
+      this->add(exec, total, 1);
+      wait();
+      this->add(exec, total, 1);
     });
   };
   const auto exec = instance.space();
-  EXPECT_MENTIONS(attempt([&] { exec.fence(); }), "Move fences after the launch");
+  EXPECT_MENTIONS(attempt([&] { exec.fence(); }), "(the latest kernel is \"mix\"). Move the fence");
   EXPECT_MENTIONS(attempt([&] { Kokkos::fence(); }), "Kokkos::fence");
-  EXPECT_MENTIONS(attempt([&] { sum(exec, total); }), "not into a scalar");
-  EXPECT_MENTIONS(attempt([&] { Kokkos::deep_copy(total, 0); }), "Move fences");
-  EXPECT_MENTIONS(attempt([] { const Longs<TypeParam> zeroed_once("zeroed once", 1); }),
-                  "view_alloc");
-  if (KOKKOS_VERSION >= 40000) {  // there, freeing it fences from inside a destructor
-    EXPECT_MENTIONS(attempt([] { const Kokkos::View<int*, Kokkos::HostSpace> stock("stock", 1); }),
-                    "Tether's memory spaces");
-  }
-  const auto copy_to_local = [&] {
-    long local = 0;
-    Kokkos::deep_copy(exec, Kokkos::View<long*, Kokkos::HostSpace>(&local, 1), total);
-  };
-  // Under AddressSanitizer, local variables may not be on the stack.
-  if (KOKKOS_VERSION >= 40000 && !under_asan) {
-    EXPECT_MENTIONS(attempt(copy_to_local), "local variable");
-  }
-  EXPECT_EQ(sum(exec, total), 0);
+  EXPECT_MENTIONS(attempt([&] { sum(exec, total); }), "the result of the kernel \"sum\"");
+  EXPECT_MENTIONS(attempt([&] { sum(exec, total); }), "For several results");
+  // Kokkos 3 gives its fences no labels.
+  EXPECT_MENTIONS(
+      attempt([&] { Kokkos::deep_copy(total, 9); }),
+      KOKKOS_VERSION >= 40000 ? "deep_copy without an execution space" : "Kokkos::fence");
+  EXPECT_EQ(this->value_of(total), 0);
 }
 
-TYPED_TEST(Replay, RefusesWorkOnASpaceOutsideTheCapture) {
-  const auto instance = Instance<TypeParam>::create();
-  const Longs<TypeParam> to("to", 100);
-  const Longs<TypeParam> from("from", 100);
-  const auto expect_refusal = [&](const std::function<void()>& work) {
-    EXPECT_ERROR(instance.capture([&](const auto&) { work(); }), "a space outside the capture");
-  };
+#if KOKKOS_VERSION >= 40000
+TEST(HostReplay, RefusesASortBeforeItHasSorted) {
+  const Sandbox sandbox;
+  const Longs<Host> values("values", 2);
+  values(0) = 1;
+  EXPECT_ERROR(
+      Instance<Host>::create().capture([&](const auto& exec) { Kokkos::sort(exec, values); }),
+      "Kokkos::sort");
+  EXPECT_EQ(values(0), 1);
+}
+#endif
+
+TYPED_TEST(Replay, RefusesWorkOutsideTheCaptureAndRunsNoneOfIt) {
   using Exec = typename TypeParam::execution_space;
+  const auto instance = Instance<TypeParam>::create();
+  const Longs<TypeParam> to("to", points);
+  const Longs<TypeParam> from("from", points);
+  this->set(instance.space(), to, 3);
+  instance.fence();
+  const auto attempt = [&](const std::function<void()>& work) {
+    return this->refusal(instance, [&](const auto&) { work(); });
+  };
+  const auto reduce_on = [&](const Exec& other) {
+    Kokkos::parallel_reduce(RangeOf<TypeParam>(other, 0, points), SumOf<TypeParam>{to},
+                            Kokkos::subview(to, 0));
+  };
   for (const Exec& other : {Exec(), Instance<TypeParam>::create().space()}) {
-    expect_refusal([&] { set_to_index(other, to); });
+    EXPECT_MENTIONS(attempt([&] { this->set(other, to, 1); }), "\"mix\" is on a space outside");
+    EXPECT_MENTIONS(attempt([&] { reduce_on(other); }), "a space outside");
     if (KOKKOS_VERSION < 40000) continue;  // there a copy also fences
-    expect_refusal([&] { Kokkos::deep_copy(other, to, from); });
-    expect_refusal([&] { Kokkos::deep_copy(other, to, 0); });
+    EXPECT_MENTIONS(attempt([&] { Kokkos::deep_copy(other, to, from); }), "a space outside");
+    EXPECT_MENTIONS(attempt([&] { Kokkos::deep_copy(other, to, 0); }), "a space outside");
   }
-  Kokkos::fence();
-  instance.capture([&](const auto& exec) { set_to_index(exec, from); }).launch();
-  EXPECT_EQ(sum(instance.space(), from), sum_below(100));
+  long on_host = 0;
+  EXPECT_MENTIONS(attempt([&] {
+                    Kokkos::parallel_for(
+                        "mine", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, 1),
+                        OnAnySpace{&on_host});
+                  }),
+                  "\"mine\" is on a host space outside");
+  EXPECT_EQ(this->value_of(to) + on_host, 3);
+
+  instance.capture([&](const auto& exec) { this->set(exec, from, 4); }).launch();
+  EXPECT_EQ(this->value_of(from), 4);
 }
 
-TETHER_SUITE(Futures, SpaceBackends);
-
-TYPED_TEST(Futures, WaitForTheirOwnWorkAlone) {
-  if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
-  const auto instance = Instance<TypeParam>::create();
-  const Kokkos::RangePolicy<typename TypeParam::execution_space> range(instance.space(), 0, 1000);
-  const Future<long, TypeParam> total = reduce_async<long>("total", range, Index());
-  const auto largest = reduce_async<int, Kokkos::Max>("largest", range, Largest());
-  Gate gate(this->api, instance.native());
-  EXPECT_EQ(total.get(), sum_below(1000));
-  EXPECT_EQ(largest.get(), 999);
-  EXPECT_TRUE(total.ready() && total.event().done());
-  EXPECT_ERROR((Future<long, TypeParam>().get()), "empty");
-  if (KOKKOS_VERSION < 40000) return;  // there a reduction waits for its queue
-  const auto later = reduce_async<long>("later", range, Index());
-  reduce_async<long>("dropped", range, Index());
-  EXPECT_FALSE(later.ready());
-  gate.open();
-  EXPECT_EQ(later.get(), sum_below(1000));
+TYPED_TEST(Replay, AJoinBringsInstancesInAndOrdersEachLaunchWithTheirOwnWork) {
+  const auto parts = partition<TypeParam>(2);
+  const Longs<TypeParam> total("total", points);
+  const auto graph = parts[0].capture([&] {
+    join({parts[1], parts[0]});
+    this->add(parts[1].space(), total, 1);
+  });
+  {
+    const Gate gate(this->api, parts[1].native());
+    graph.launch();
+    EXPECT_TRUE(stays_pending(parts[0].record()));
+  }
+  const Gate gate(this->api, parts[0].native());
+  graph.launch();
+  EXPECT_TRUE(stays_pending(parts[1].record()));
 }
 
 }  // namespace

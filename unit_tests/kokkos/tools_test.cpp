@@ -2,8 +2,7 @@
 #include <mutex>
 #include <sstream>
 
-#include "../support/fixture.hpp"
-#include "../support/kernels.hpp"
+#include "../support/steps.hpp"
 
 namespace tether::test {
 namespace {
@@ -105,6 +104,50 @@ TYPED_TEST(Tools, SeeAWaitAtTheCap) {
   allocate();
   EXPECT_MENTIONS(Profiler::log(), "Tether::wait_at_cap");
   EXPECT_EQ(stats().bytes_reserved, 2 * MiB);
+}
+
+TYPED_TEST(Tools, SeeACapturesKernelsAndEachLaunch) {
+  const auto instance = Instance<TypeParam>::create();
+  const Longs<TypeParam> x("x", points);
+  const Profiler profiler;
+  tools::set_push_region_callback(
+      [](const char* name) { Profiler::log() += std::string(name) + '\n'; });
+  const auto graph = instance.capture([&](const auto& exec) {
+    Kokkos::Profiling::pushRegion("my region");
+    set_to_index(exec, x);
+    Kokkos::Profiling::popRegion();
+  });
+  EXPECT_MENTIONS(Profiler::log(), "my region\nfor set_to_index on ");
+  for (int launch = 0; launch < 2; ++launch) {
+    Profiler::log().clear();
+    graph.launch();
+    EXPECT_MENTIONS(Profiler::log(), "for Tether::Graph::launch on ");
+  }
+  EXPECT_EQ(sum(instance.space(), x), sum_below(points));
+}
+
+TYPED_TEST(Tools, GetTheirFencesWhenSetChainedAndRestoredAroundTethersOwn) {
+  static std::string seen;
+  static Kokkos::Tools::beginFenceFunction earlier = nullptr;
+  const auto instance = Instance<TypeParam>::create();
+  const auto fence = [&] {
+    instance.capture([] {});  // which makes Tether watch the fences on the host too
+    seen.clear();
+    instance.space().fence();
+    return seen;
+  };
+  const Profiler profiler;
+  tools::set_begin_fence_callback([](const char*, std::uint32_t, std::uint64_t*) { seen += 'a'; });
+  EXPECT_EQ(fence(), "a");
+  const tools::EventSet saved = tools::get_callbacks();
+  earlier = saved.begin_fence;
+  tools::set_begin_fence_callback([](const char* label, std::uint32_t id, std::uint64_t* handle) {
+    seen += 'b';
+    earlier(label, id, handle);
+  });
+  EXPECT_EQ(fence(), "ba");
+  tools::set_callbacks(saved);
+  EXPECT_EQ(fence(), "a");
 }
 
 TEST(Printing, ShowsTheConfigurationAndTheCounts) {

@@ -145,6 +145,35 @@ void use_functions() {
   tether::set_error_handler(before);
 }
 
+struct Count {
+  KOKKOS_FUNCTION void operator()(int /*i*/, int& count) const { ++count; }
+};
+
+struct Largest {
+  KOKKOS_FUNCTION void operator()(int i, int& most) const { most = i > most ? i : most; }
+};
+
+void use_replay() {
+  using Exec = tether::DefaultExecutionSpace;
+  const auto parts = tether::partition<>(2);
+  const Kokkos::View<int, tether::PinnedSpace<>> count("count");
+  const tether::Graph<> graph = parts[0].capture([=](const Exec& /*exec*/) {
+    parts[1].wait_for(parts[0].record());
+    Kokkos::parallel_reduce(Kokkos::RangePolicy<Exec>(parts[1].space(), 0, 5), Count(), count);
+    tether::join(parts);
+  });
+  graph.launch();
+  const std::vector events{parts[0].record(), parts[1].record()};
+  parts[1].wait_for(events);
+  tether::wait_all(events);
+  EXPECT_TRUE(is_value(graph) && tether::wait_any(events) == 0 && count() == 5);
+
+  const Kokkos::RangePolicy<Exec> range(parts[0].space(), 0, 5);
+  const tether::Future<int> sum = tether::reduce_async<int>("sum", range, Count());
+  const tether::Future<int> most = tether::reduce_async<int, Kokkos::Max>("most", range, Largest());
+  EXPECT_TRUE(sum.get() == 5 && sum.ready() && most.get() == 4 && most.event().done());
+}
+
 static_assert(std::array{TETHER_VERSION_MAJOR, TETHER_VERSION_MINOR, TETHER_VERSION_PATCH} >=
               std::array{1, 1, 0});
 static_assert(std::is_same_v<tether::DefaultExecutionSpace, tether::Instance<>::execution_space>);
@@ -164,6 +193,7 @@ TEST(ReleasedNames, KeepWorking) {
   use_streams<tether::DefaultBackend>();
   use_memory<tether::DefaultBackend>();
   use_host();
+  use_replay();
   use_functions();
 }
 

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <Kokkos_Core.hpp>
+
+namespace unlinked {
+
+void fence(const Kokkos::DefaultExecutionSpace& exec);
+void destroy(Kokkos::View<long*>& view);
+void increment(const Kokkos::DefaultExecutionSpace& exec, const Kokkos::View<long*>& view);
+
+}  // namespace unlinked
