@@ -16,18 +16,18 @@ target_link_options(tether_cache PRIVATE -static-libstdc++ -static-libgcc -fno-s
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_source_files_properties(function.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-foptimize-sibling-calls;-fno-stack-protector")
+# The loader must find the drop-in before the GPU's library, and link options come ahead of all
+# libraries. But nvcc_wrapper moves -Wl options and paths that end in .so, so these avoid both.
+foreach(option --push-state --no-as-needed "--library-path=$<TARGET_FILE_DIR:$<TARGET_NAME:tether_cache>>"
+               --library=tether_drop_in --pop-state)
+  target_link_options(tether_cache INTERFACE
+                      "$<HOST_LINK:$<IF:$<LINK_LANG_AND_ID:CXX,GNU,Clang>,--for-linker=,LINKER:>${option}>")
+endforeach()
 
 add_library(tether_drop_in INTERFACE)
 add_library(Tether::drop_in ALIAS tether_drop_in)
 set_target_properties(tether_drop_in PROPERTIES EXPORT_NAME drop_in)
 target_link_libraries(tether_drop_in INTERFACE tether tether_cache)
-# The loader must find the drop-in before the GPU's library, and link options come ahead of all
-# libraries. But nvcc_wrapper moves -Wl options and paths that end in .so, so these avoid both.
-foreach(option --push-state --no-as-needed "--library-path=$<TARGET_FILE_DIR:$<TARGET_NAME:tether_cache>>"
-               --library=tether_drop_in --pop-state)
-  target_link_options(tether_drop_in INTERFACE
-                      "$<HOST_LINK:$<IF:$<LINK_LANG_AND_ID:CXX,GNU,Clang>,--for-linker=,LINKER:>${option}>")
-endforeach()
 
 add_executable(tether-run launcher.cpp ../core/src/base/error.cpp ../core/src/base/settings.cpp)
 add_executable(Tether::tether-run ALIAS tether-run)

@@ -23,8 +23,7 @@ if(Tether_ENABLE_CUDA)
     add_executable(driver_${way})
     target_link_libraries(driver_${way} PRIVATE driver_test)
   endforeach()
-  target_link_options(driver_linked PRIVATE $<TARGET_PROPERTY:tether_drop_in,INTERFACE_LINK_OPTIONS>)
-  # By their paths, which CMake leaves in this order: only the options put the drop-in first.
+  # By their paths, which CMake leaves in this order: only tether_cache's link options put it first.
   target_link_libraries(driver_linked PRIVATE $<TARGET_FILE:later_tool> $<TARGET_FILE:stand_in_driver> tether_cache)
   if(CMAKE_CXX_COMPILER_ID MATCHES "^(GNU|Clang)$")
     set_target_properties(driver_linked PROPERTIES CXX_LINKER_LAUNCHER "${CMAKE_CURRENT_SOURCE_DIR}/link_like_nvcc")
