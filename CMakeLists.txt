@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 cmake_minimum_required(VERSION 3.22)
-project(Tether VERSION 1.2.0 LANGUAGES CXX
+include(cmake/TetherVersion.cmake)
+project(Tether VERSION ${tether_version} LANGUAGES CXX
         DESCRIPTION "Kokkos instances that keep their streams and workspaces alive")
 
 option(Tether_ENABLE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

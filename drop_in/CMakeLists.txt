@@ -1,6 +1,20 @@
 # SPDX-License-Identifier: Apache-2.0
 # The drop-in's library, which tether-run preloads and Tether::drop_in links. It needs neither
-# Kokkos nor a GPU toolkit.
+# Kokkos nor a GPU toolkit, so `cmake -S drop_in` builds the launcher and the library alone.
+
+if(NOT TARGET tether)
+  cmake_minimum_required(VERSION 3.22)
+  include(../cmake/TetherVersion.cmake)
+  project(TetherRun VERSION ${tether_version} LANGUAGES CXX
+          DESCRIPTION "A cache in front of the GPU driver's allocator")
+  if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+  include(GNUInstallDirs)
+  find_package(Threads REQUIRED)
+endif()
 
 add_library(tether_cache SHARED cache.cpp cuda.cpp function.cpp hip.cpp process.cpp)
 target_include_directories(tether_cache PRIVATE ../core/src)
@@ -24,21 +38,26 @@ foreach(option --push-state --no-as-needed "--library-path=$<TARGET_FILE_DIR:$<T
                       "$<HOST_LINK:$<IF:$<LINK_LANG_AND_ID:CXX,GNU,Clang>,--for-linker=,LINKER:>${option}>")
 endforeach()
 
-add_library(tether_drop_in INTERFACE)
-add_library(Tether::drop_in ALIAS tether_drop_in)
-set_target_properties(tether_drop_in PROPERTIES EXPORT_NAME drop_in)
-target_link_libraries(tether_drop_in INTERFACE tether tether_cache)
-
 add_executable(tether-run launcher.cpp ../core/src/base/error.cpp ../core/src/base/settings.cpp)
 add_executable(Tether::tether-run ALIAS tether-run)
-target_include_directories(tether-run PRIVATE ../core/include ../core/src "${PROJECT_BINARY_DIR}/include")
+target_include_directories(tether-run PRIVATE ../core/include ../core/src)
 target_compile_features(tether-run PRIVATE cxx_std_20)
 # A sanitizer's library would refuse to start behind the user's own LD_PRELOAD.
 target_compile_options(tether-run PRIVATE -fno-sanitize=all)
 target_link_options(tether-run PRIVATE -fno-sanitize=all)
 file(RELATIVE_PATH folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(tether-run PRIVATE TETHER_RUN_LIBRARY="$<TARGET_FILE_NAME:tether_cache>"
-                                              TETHER_RUN_LIBRARY_FOLDER="${folder}")
+                                              TETHER_RUN_LIBRARY_FOLDER="${folder}"
+                                              TETHER_RUN_VERSION="${PROJECT_VERSION}")
 add_dependencies(tether-run tether_cache)
 
-install(TARGETS tether_cache tether_drop_in tether-run EXPORT TetherTargets)
+if(TARGET tether)
+  add_library(tether_drop_in INTERFACE)
+  add_library(Tether::drop_in ALIAS tether_drop_in)
+  set_target_properties(tether_drop_in PROPERTIES EXPORT_NAME drop_in)
+  target_link_libraries(tether_drop_in INTERFACE tether tether_cache)
+  install(TARGETS tether_cache tether_drop_in tether-run EXPORT TetherTargets)
+else()
+  install(TARGETS tether_cache tether-run)
+  install(FILES ../LICENSE DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/Tether")
+endif()

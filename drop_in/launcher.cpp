@@ -14,7 +14,6 @@
 #include <iostream>
 #include <sstream>
 #include <string>
-#include <tether/config.hpp>
 #include <tether/error.hpp>
 
 #include "base/settings.hpp"
@@ -110,7 +109,7 @@ int main(int argc, char** argv) try {
     const std::string option = *command++;
     if (option == "--") break;
     if (option == "--help" || option == "-h") return std::cout << usage, 0;
-    if (option == "--version") return std::cout << "tether-run " TETHER_VERSION_STRING "\n", 0;
+    if (option == "--version") return std::cout << "tether-run " TETHER_RUN_VERSION "\n", 0;
     if (option == "--stats") {
       setenv("TETHER_STATS", "on", 1);
     } else if (option == "--no-wait") {

@@ -28,7 +28,7 @@ forbid(core/include "${any_layer}/|\\.\\./" "")
 forbid(core/include/tether/detail "Kokkos|tether/kokkos|${a_backend}" "")
 forbid(core/include/tether/kokkos "${a_backend}" "")
 forbid(drop_in "Kokkos|${any_layer}/|tether/|${a_backend}"
-       "base/setting(s|_values)|registry/drop_in_link|tether/(config|error)")
+       "base/setting(s|_values)|registry/drop_in_link|tether/error")
 forbid(backends "${any_layer}/" "${offered}")
 
 set(later ${layers})
