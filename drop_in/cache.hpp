@@ -15,6 +15,19 @@ namespace tether::drop_in {
 /// The handles of the two kinds of default stream.
 constexpr Word legacy = 0, per_thread = 2;
 
+/// The cache leaves others all but this part of the card's unused memory.
+constexpr std::size_t share_of_unused = 8;
+/// Padding cannot be released when memory runs out, so it gets only this part of the limit.
+constexpr std::size_t share_for_padding = 8;
+/// Other processes allocate unseen, so the card's free memory is read again after so many frees.
+constexpr std::uint64_t frees_between_checks = 1024;
+
+struct Pause {
+  explicit Pause(std::atomic<int>& pauses) : count(pauses) { ++count; }
+  ~Pause() { --count; }
+  std::atomic<int>& count;
+};
+
 /// Keeps one vendor's freed blocks for later allocations. Whatever it cannot do exactly as the
 /// vendor would, it passes on. Any thread may call it.
 class Cache {

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: Apache-2.0
+// Returns cached memory to the vendor: above the limit, and when memory runs out.
+
+#include <utility>
+
+#include "cache.hpp"
+
+namespace tether::drop_in {
+
+/// Lowers the limit while the card is nearly full, or other contexts have blocks cached on it.
+void Cache::update_limit(FreeList& list, Lock& lock) {
+  if (list.on_host || ++m_changes < list.next_limit_check) return;
+  list.next_limit_check = m_changes + frees_between_checks;
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  lock.unlock();
+  vendor.in_context(list.context, [&] { return vendor.memory_info(&unused, &total); });
+  lock.lock();
+  list.limit = std::min(list.ceiling, (unused + list.cached_bytes) / share_of_unused);
+  for (const auto& [key, other] : m_lists) {
+    if (&other != &list && !other.on_host && other.device == list.device)
+      list.limit -= std::min(list.limit, other.cached_bytes + other.padding);
+  }
+}
+
+/// Frees the oldest blocks until at most `bytes` are cached. The vendor waits for their work.
+void Cache::shrink(FreeList& list, std::size_t bytes, Lock& lock) {
+  while (list.cached_bytes > bytes) {
+    const Block block = list.oldest();
+    forget(list.oldest());
+    lock.unlock();
+    Function& free = block.kind == pinned ? vendor.free_pinned : vendor.free;
+    if (exists(block)) vendor.in_context(list.context, [&] { return free(block.address); });
+    lock.lock();
+  }
+}
+
+Status Cache::memory_info(const Call& call) {
+  const Status status = call();
+  int device = 0;
+  if (status != success || !enabled || call.arguments[0] == 0) return status;
+  vendor.get_device(&device);
+  const Lock lock(m_mutex);
+  for (const auto& [key, list] : m_lists) {
+    if (!list.on_host && list.device == device) *call.pointer<Word>(0) += list.returnable_bytes;
+  }
+  return success;
+}
+
+void Cache::release() {
+  if (!enabled) return;
+  const Pause pause(m_pauses);
+  const std::lock_guard alone(m_gate);
+  Lock lock(m_mutex);
+  int mode = 2;  // relaxed: in any other mode, a free is refused during a graph capture
+  vendor.exchange_capture_mode(&mode);
+  for (auto& [key, list] : m_lists) shrink(list, 0, lock);
+  vendor.exchange_capture_mode(&mode);
+}
+
+Status Cache::with_room(const Call& call) {
+  thread_local bool making_room = false;
+  Status status = call();
+  if (status != out_of_memory || !enabled || std::exchange(making_room, true)) return status;
+  const Pause pause(m_pauses);  // or other threads would fill the cache again
+  release();
+  vendor.clear_error();
+  if (status = call(); status == out_of_memory) {
+    // Tether's pools wait for the device, so no capture may be under way or begin.
+    const Access no_new_capture(m_gate);
+    Lock lock(m_mutex);
+    const bool capturing = !m_captures.empty();
+    lock.unlock();
+    if (!capturing && release_pools()) status = (vendor.clear_error(), call());
+  }
+  making_room = false;
+  return status;
+}
+
+}  // namespace tether::drop_in
