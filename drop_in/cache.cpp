@@ -14,24 +14,28 @@ constexpr std::size_t most_cached_on_host = std::size_t{256} << 20U;
 Cache::Access Cache::try_access() {
   if (!enabled || m_pauses != 0) return {};
   Access access(m_gate, std::try_to_lock);
+  if (!access || m_pauses != 0) return {};
   // Without a context, or after a fault on the device, every call fails, also this cheap query.
   int capturing = 0;
-  if (!access || m_pauses != 0 || vendor.is_capturing(0, &capturing) != success) return {};
+  if (vendor.is_capturing(legacy, &capturing) != success) return {};
   return access;
 }
 
 FreeList* Cache::current_list(bool on_host) {
   Word context = 0;
   int device = 0;
-  if (vendor.get_context(&context) != success || vendor.get_device(&device) != success) return {};
+  if (vendor.get_context(&context) != success) return nullptr;
+  if (vendor.get_device(&device) != success) return nullptr;
   const Lock lock(m_mutex);
   const std::tuple key{context, device, on_host};
-  if (const auto found = m_lists.find(key); found != m_lists.end()) return &found->second;
+  const auto found = m_lists.find(key);
+  if (found != m_lists.end()) return &found->second;
   vendor.note_context(context);
   std::size_t unused = 0;
   std::size_t total = 0;
   if (vendor.memory_info(&unused, &total) != success) return nullptr;
-  FreeList& list = m_lists[key] = {context, device, on_host};
+  FreeList& list = m_lists[key];
+  list = {.context = context, .device = device, .on_host = on_host};
   list.ceiling =
       std::min(settings().max_cached.bytes(total), on_host ? most_cached_on_host : total);
   list.limit = on_host ? list.ceiling : std::min(list.ceiling, unused / share_of_unused);
@@ -45,10 +49,11 @@ bool Cache::exists(const Block& block) {
 }
 
 void Cache::forget(Block& block) {
-  if (block.freed_at != 0)
+  if (block.is_cached()) {
     block.list->remove(block);
-  else
-    block.list->padding -= block.size - block.asked;
+  } else {
+    block.list->padding -= block.padding();
+  }
   m_blocks.erase(m_blocks.find(block.address));
 }
 
@@ -57,9 +62,11 @@ std::size_t Cache::exclude(Word address) {
   const Word start = vendor.attribute(Attribute::range_start, address);
   const Lock lock(m_mutex);
   const auto found = m_blocks.find(start);
-  if (found == m_blocks.end() || found->second.freed_at != 0 || !exists(found->second)) return 0;
-  found->second.reusable = false;
-  return found->second.asked;
+  if (found == m_blocks.end()) return 0;
+  Block& block = found->second;
+  if (block.is_cached() || !exists(block)) return 0;
+  block.reusable = false;
+  return block.asked;
 }
 
 }  // namespace tether::drop_in

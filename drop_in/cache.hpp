@@ -13,7 +13,8 @@
 namespace tether::drop_in {
 
 /// The handles of the two kinds of default stream.
-constexpr Word legacy = 0, per_thread = 2;
+constexpr Word legacy = 0;
+constexpr Word per_thread = 2;
 
 /// The cache leaves others all but this part of the card's unused memory.
 constexpr std::size_t share_of_unused = 8;
@@ -22,10 +23,12 @@ constexpr std::size_t share_for_padding = 8;
 /// Other processes allocate unseen, so the card's free memory is read again after so many frees.
 constexpr std::uint64_t frees_between_checks = 1024;
 
-struct Pause {
-  explicit Pause(std::atomic<int>& pauses) : count(pauses) { ++count; }
-  ~Pause() { --count; }
-  std::atomic<int>& count;
+/// The arguments of an allocation.
+struct Request {
+  Word* result = nullptr;
+  std::size_t bytes = 0;
+  Kind kind = device;
+  unsigned flags = 0;
 };
 
 /// Keeps one vendor's freed blocks for later allocations. Whatever it cannot do exactly as the
@@ -34,20 +37,18 @@ class Cache {
  public:
   explicit Cache(Vendor& of) : vendor(of), enabled(may_serve(*this)) { vendor.resolve(); }
 
-  /// The arguments of `call` are the result, the size, and perhaps flags.
-  Status allocate(const Call& call, Kind kind, bool has_flags);
-  /// The first argument of `call` is the address. Only a block of one of `kinds` is cached.
-  Status free(const Call& call, unsigned kinds);
+  Status allocate(const Call& call, const Request& request);
+  /// Only a block of one of `kinds` is cached.
+  Status free(const Call& call, Word address, unsigned kinds);
   /// Passes `call` on. If it finds no memory, releases all that is unused and tries again.
   Status with_room(const Call& call);
-  /// Passes on cuMemGetInfo or its twin, and adds what release() would give back.
-  Status memory_info(const Call& call);
+  /// What release() would give back to the current device.
+  std::size_t returnable_bytes();
   /// Passes on a call that may destroy a context, and with it that context's blocks.
   Status destroy_context(const Call& call);
   /// Waiting for a context invalidates its graph captures, so the cache rests during any capture.
-  /// `null_stream` is the stream that null stands for in this variant of the call.
-  Status begin_capture(const Call& call, Word null_stream);
-  Status end_capture(const Call& call, Word null_stream);
+  Status begin_capture(const Call& call, Word stream);
+  Status end_capture(const Call& call, Word stream);
 
   /// The program has changed or measured the block around `address`, so it is no longer as good
   /// as new, and its free will go to the vendor. Returns the size that was asked, or 0 if not ours.
@@ -63,16 +64,31 @@ class Cache {
   using Lock = std::unique_lock<std::mutex>;
   using Access = std::shared_lock<std::shared_mutex>;
 
+  /// While one exists, new allocations and frees go to the vendor.
+  struct Pause {
+    explicit Pause(std::atomic<int>& pauses) : count(pauses) { ++count; }
+    ~Pause() { --count; }
+    std::atomic<int>& count;
+  };
+
+  // cache.cpp
   Access try_access();
   FreeList* current_list(bool on_host);
   bool exists(const Block& block);
+  void forget(Block& block);
+  // cache_allocate.cpp
   bool reuse(FreeList& list, Block& wanted);
-  void check_progress(FreeList& list);
-  Status allocate_new(Call call, Block wanted);
+  Status allocate_new(Function& allocate, const Request& request, Block block);
+  // cache_free.cpp
   bool keep(Block& block, Lock& lock);
+  bool only_its_context_can_use(const Block& block);
+  void check_progress(FreeList& list);
+  // cache_room.cpp
   void update_limit(FreeList& list, Lock& lock);
   void shrink(FreeList& list, std::size_t bytes, Lock& lock);
-  void forget(Block& block);
+  bool release_pools_unless_capturing();
+  // cache_captures.cpp
+  void forget_capture(Word stream);
 
   // Threads use the cache under a shared lock of the gate. While anyone has paused the cache, they
   // go to the vendor instead. Locking the gate then waits for those that are still inside.

@@ -17,17 +17,22 @@ std::size_t size_class(std::size_t bytes) {
 
 }  // namespace
 
-Status Cache::allocate(const Call& call, Kind kind, bool has_flags) {
-  Block wanted{{Word(&call.function), has_flags ? call.number(2) : 0}, kind, call.arguments[1]};
-  if (wanted.asked == 0 || call.arguments[0] == 0) return call();
+Status Cache::allocate(const Call& call, const Request& request) {
+  if (request.bytes == 0 || request.result == nullptr) return call();
   ++statistics.allocations;
   if (const Access access = try_access()) {
-    wanted.list = current_list(kind != device);
+    Block wanted{.recipe = {.function = &call.function, .flags = request.flags},
+                 .kind = request.kind,
+                 .asked = request.bytes,
+                 .list = current_list(/*on_host=*/request.kind != device)};
     if (wanted.list != nullptr && wanted.asked <= wanted.list->ceiling) {
       while (reuse(*wanted.list, wanted)) {
-        if (exists(wanted)) return *call.pointer<Word>(0) = wanted.address, success;
+        if (!exists(wanted)) continue;
+        *request.result = wanted.address;
+        return success;
       }
-      if (const Status status = allocate_new(call, wanted); status != out_of_memory) return status;
+      const Status status = allocate_new(call.function, request, wanted);
+      if (status != out_of_memory) return status;
       vendor.clear_error();
     }
   }
@@ -39,40 +44,45 @@ Status Cache::allocate(const Call& call, Kind kind, bool has_flags) {
 bool Cache::reuse(FreeList& list, Block& wanted) {
   const Lock lock(m_mutex);
   // A managed block gets no padding, because attaching it to a stream takes its exact length.
-  const std::size_t padding = wanted.kind == managed ? 0 : list.limit / share_for_padding;
+  const std::size_t allowed_padding = wanted.kind == managed ? 0 : list.limit / share_for_padding;
+  const std::size_t spare_padding = allowed_padding - std::min(allowed_padding, list.padding);
   const std::size_t rounded = size_class(wanted.asked);
-  const std::size_t largest =
-      std::min(rounded / 2 * 3, wanted.asked + padding - std::min(padding, list.padding));
+  const std::size_t largest = std::min(rounded / 2 * 3, wanted.asked + spare_padding);
   wanted.size = rounded <= largest ? rounded : wanted.asked;
   Block* block = list.find(wanted, largest);
-  if (block == nullptr) check_progress(list), block = list.find(wanted, largest);
+  if (block == nullptr) {
+    check_progress(list);
+    block = list.find(wanted, largest);
+  }
   if (block == nullptr) return false;
   list.remove(*block);
   block->freed_at = 0;
   block->asked = wanted.asked;
-  list.padding += block->size - block->asked;
+  list.padding += block->padding();
   ++statistics.of_size(block->size).hits;
   wanted = *block;
   return true;
 }
 
-Status Cache::allocate_new(Call call, Block wanted) {
-  call.arguments[1] = wanted.size;
+Status Cache::allocate_new(Function& allocate, const Request& request, Block block) {
   const auto start = std::chrono::steady_clock::now();
-  if (const Status status = call(); status != success) return status;
+  const Status status = allocate(request.result, block.size, request.flags);
+  if (status != success) return status;
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   m_changes += frees_between_checks;
-  wanted.address = *call.pointer<Word>(0);
-  wanted.buffer_id = vendor.attribute(Attribute::buffer_id, wanted.address);
+  block.address = *request.result;
+  block.buffer_id = vendor.attribute(Attribute::buffer_id, block.address);
+
   const Lock lock(m_mutex);
   // If the vendor has reused an address, the earlier block was freed without us.
-  if (m_blocks.contains(wanted.address)) forget(m_blocks[wanted.address]);
-  m_blocks[wanted.address] = wanted;
-  wanted.list->padding += wanted.size - wanted.asked;
-  // A context's first allocation also sets up the vendor's allocator.
-  if (std::exchange(wanted.list->is_new, false)) return success;
-  ++statistics.of_size(wanted.size).misses;
-  statistics.of_size(wanted.size).seconds_in_misses += took.count();
+  if (m_blocks.contains(block.address)) forget(m_blocks[block.address]);
+  m_blocks[block.address] = block;
+  block.list->padding += block.padding();
+  // A context's first allocation also sets up the vendor's allocator, so its time is not typical.
+  if (std::exchange(block.list->is_new, false)) return success;
+  Statistics::Row& row = statistics.of_size(block.size);
+  ++row.misses;
+  row.seconds_in_misses += took.count();
   return success;
 }
 

@@ -10,7 +10,8 @@ namespace tether::drop_in {
 Status Cache::destroy_context(const Call& call) {
   if (!enabled) return call();
   const Pause pause(m_pauses);
-  m_gate.lock(), m_gate.unlock();  // waits for the threads that are inside
+  m_gate.lock();  // waits for the threads that are inside
+  m_gate.unlock();
   Lock lock(m_mutex);
   // We cannot tell which context will go, and must not touch its event afterwards.
   for (auto& [key, list] : m_lists) {

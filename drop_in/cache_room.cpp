@@ -9,8 +9,10 @@ namespace tether::drop_in {
 
 /// Lowers the limit while the card is nearly full, or other contexts have blocks cached on it.
 void Cache::update_limit(FreeList& list, Lock& lock) {
-  if (list.on_host || ++m_changes < list.next_limit_check) return;
-  list.next_limit_check = m_changes + frees_between_checks;
+  if (list.on_host) return;
+  const std::uint64_t changes = ++m_changes;
+  if (changes < list.next_limit_check) return;
+  list.next_limit_check = changes + frees_between_checks;
   std::size_t unused = 0;
   std::size_t total = 0;
   lock.unlock();
@@ -35,16 +37,16 @@ void Cache::shrink(FreeList& list, std::size_t bytes, Lock& lock) {
   }
 }
 
-Status Cache::memory_info(const Call& call) {
-  const Status status = call();
+std::size_t Cache::returnable_bytes() {
+  if (!enabled) return 0;
   int device = 0;
-  if (status != success || !enabled || call.arguments[0] == 0) return status;
   vendor.get_device(&device);
+  std::size_t bytes = 0;
   const Lock lock(m_mutex);
   for (const auto& [key, list] : m_lists) {
-    if (!list.on_host && list.device == device) *call.pointer<Word>(0) += list.returnable_bytes;
+    if (!list.on_host && list.device == device) bytes += list.returnable_bytes;
   }
-  return success;
+  return bytes;
 }
 
 void Cache::release() {
@@ -61,20 +63,27 @@ void Cache::release() {
 Status Cache::with_room(const Call& call) {
   thread_local bool making_room = false;
   Status status = call();
-  if (status != out_of_memory || !enabled || std::exchange(making_room, true)) return status;
+  if (status != out_of_memory || !enabled || making_room) return status;
+  making_room = true;
   const Pause pause(m_pauses);  // or other threads would fill the cache again
   release();
   vendor.clear_error();
-  if (status = call(); status == out_of_memory) {
-    // Tether's pools wait for the device, so no capture may be under way or begin.
-    const Access no_new_capture(m_gate);
-    Lock lock(m_mutex);
-    const bool capturing = !m_captures.empty();
-    lock.unlock();
-    if (!capturing && release_pools()) status = (vendor.clear_error(), call());
+  status = call();
+  if (status == out_of_memory && release_pools_unless_capturing()) {
+    vendor.clear_error();
+    status = call();
   }
   making_room = false;
   return status;
+}
+
+/// Tether's pools wait for the device, so no capture may be under way or begin.
+bool Cache::release_pools_unless_capturing() {
+  const Access no_new_capture(m_gate);
+  Lock lock(m_mutex);
+  const bool capturing = !m_captures.empty();
+  lock.unlock();
+  return !capturing && release_pools();
 }
 
 }  // namespace tether::drop_in

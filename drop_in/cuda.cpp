@@ -6,88 +6,138 @@
 namespace tether::drop_in {
 namespace {
 
-// clang-format off
 constinit Vendor g_cuda{
-    .name = "CUDA", .contexts_share_memory = true, .size_attribute_width = sizeof(std::size_t),
-    .free{"cuMemFree_v2"}, .free_pinned{"cuMemFreeHost"}, .memory_info{"cuMemGetInfo_v2"},
-    .get_attribute{"cuPointerGetAttribute"}, .get_context{"cuCtxGetCurrent"},
-    .set_context{"cuCtxSetCurrent"}, .get_device{"cuCtxGetDevice"}, .synchronize{"cuCtxSynchronize"},
-    .is_capturing{"cuStreamIsCapturing"}, .exchange_capture_mode{"cuThreadExchangeStreamCaptureMode"},
-    .create_event{"cuEventCreate"}, .destroy_event{"cuEventDestroy_v2"},
-    .query_event{"cuEventQuery"}, .record_mark{"cuCtxRecordEvent"}};
-// clang-format on
+    .name = "CUDA",
+    .contexts_share_memory = true,
+    .size_attribute_width = sizeof(std::size_t),
+    .free{"cuMemFree_v2"},
+    .free_pinned{"cuMemFreeHost"},
+    .memory_info{"cuMemGetInfo_v2"},
+    .get_attribute{"cuPointerGetAttribute"},
+    .get_context{"cuCtxGetCurrent"},
+    .set_context{"cuCtxSetCurrent"},
+    .get_device{"cuCtxGetDevice"},
+    .synchronize{"cuCtxSynchronize"},
+    .is_capturing{"cuStreamIsCapturing"},
+    .exchange_capture_mode{"cuThreadExchangeStreamCaptureMode"},
+    .create_event{"cuEventCreate"},
+    .destroy_event{"cuEventDestroy_v2"},
+    .query_event{"cuEventQuery"},
+    .record_mark{"cuCtxRecordEvent"},
+};
 
 Cache& cache() {
   static Cache& instance = *new Cache(g_cuda);  // never destroyed: frees come during exit too
   return instance;
 }
 
-Status create_context(Cache& cache, const Call& call) {
+Status create_context(Cache& cache, const Call& call, const Word* context) {
   const Status status = cache.with_room(call);
-  if (status == success) g_cuda.note_context(*call.pointer<Word>(0));
+  if (status == success) g_cuda.note_context(*context);
   return status;
 }
 
-Status change_blocks(Cache& cache, const Call& call) {
-  for (std::size_t i = 0; call.arguments[0] != 0 && i < call.arguments[2]; ++i)
-    cache.exclude(call.pointer<Word>(0)[i]);
+Status change_blocks(Cache& cache, const Call& call, const Word* addresses,
+                     const std::size_t* /*sizes*/, std::size_t count) {
+  if (addresses == nullptr) return call();
+  for (const Word address : std::span(addresses, count)) cache.exclude(address);
   return call();
 }
 
 /// Substitutes by address, since the function behind a name depends on the version and the flags.
-Status get_proc_address(Cache& /*cache*/, const Call& call) {
+Status get_proc_address(Cache& /*cache*/, const Call& call, const char* /*name*/, void** found) {
   const Status status = call();
-  if (status != success || *call.pointer<void*>(1) == nullptr) return status;
-  void*& found = *call.pointer<void*>(1);
+  if (status != success || *found == nullptr) return status;
   for (const Replacement& each : cuda_replacements) {
-    if (found == each.original.address()) found = reinterpret_cast<void*>(each.ours);
+    if (*found == each.original.address()) *found = reinterpret_cast<void*>(each.ours);
   }
   return status;
 }
 
 }  // namespace
 
-// After the name and the handler come the handler's further arguments.
+// A name that ends in _ptsz is the variant whose null stream is the thread's own.
 // clang-format off
-#define WITH_PTSZ(X, name, ...) X(name, __VA_ARGS__) X(name##_ptsz, __VA_ARGS__)
+#define WITH_PTSZ(X, name, handler) X(name, handler) X(name##_ptsz, handler)
 #define CALLS(X) \
-  X(cuGetProcAddress, get_proc_address) X(cuGetProcAddress_v2, get_proc_address) \
+  X(cuGetProcAddress, get_proc_address) \
+  X(cuGetProcAddress_v2, get_proc_address) \
   /* The cache */ \
-  X(cuMemAlloc_v2, allocate, device, false) X(cuMemAllocManaged, allocate, managed, true) \
-  X(cuMemAllocHost_v2, allocate, pinned, false) X(cuMemHostAlloc, allocate, pinned, true) \
-  X(cuMemFree_v2, &Cache::free, device | managed) X(cuMemFreeHost, &Cache::free, pinned) \
-  WITH_PTSZ(X, cuMemFreeAsync, &Cache::free, 0) X(cuMemGetInfo_v2, &Cache::memory_info) \
+  X(cuMemAlloc_v2, allocate<device>) \
+  X(cuMemAllocManaged, allocate_with_flags<managed>) \
+  X(cuMemAllocHost_v2, allocate<pinned>) \
+  X(cuMemHostAlloc, allocate_with_flags<pinned>) \
+  X(cuMemFree_v2, free_device) \
+  X(cuMemFreeHost, free_pinned) \
+  WITH_PTSZ(X, cuMemFreeAsync, free_in_stream) \
+  X(cuMemGetInfo_v2, get_memory_info) \
   /* Calls that measure or change a block */ \
-  X(cuMemGetAddressRange_v2, measure_block, 1, 2) X(cuPointerGetAttribute, get_attribute) \
-  X(cuPointerGetAttributes, get_attributes) X(cuPointerSetAttribute, change_block, 2) \
-  X(cuMemAdvise, change_block, 0) X(cuMemAdvise_v2, change_block, 0) WITH_PTSZ(X, cuStreamAttachMemAsync, change_block, 1) \
-  WITH_PTSZ(X, cuMemPrefetchAsync, change_block, 0) WITH_PTSZ(X, cuMemPrefetchAsync_v2, change_block, 0) \
-  WITH_PTSZ(X, cuMemPrefetchBatchAsync, change_blocks) WITH_PTSZ(X, cuMemDiscardAndPrefetchBatchAsync, change_blocks) \
+  X(cuMemGetAddressRange_v2, get_address_range) \
+  X(cuPointerGetAttribute, get_attribute) \
+  X(cuPointerGetAttributes, get_attributes) \
+  X(cuPointerSetAttribute, set_attribute) \
+  WITH_PTSZ(X, cuStreamAttachMemAsync, attach_block) \
+  X(cuMemAdvise, change_block) \
+  X(cuMemAdvise_v2, change_block) \
+  WITH_PTSZ(X, cuMemPrefetchAsync, change_block) \
+  WITH_PTSZ(X, cuMemPrefetchAsync_v2, change_block) \
+  WITH_PTSZ(X, cuMemPrefetchBatchAsync, change_blocks) \
+  WITH_PTSZ(X, cuMemDiscardAndPrefetchBatchAsync, change_blocks) \
   /* Graph captures */ \
-  X(cuStreamBeginCapture_v2, begin_capture, legacy) X(cuStreamBeginCapture_v2_ptsz, begin_capture, per_thread) \
-  X(cuStreamBeginCaptureToGraph, begin_capture, legacy) X(cuStreamBeginCaptureToGraph_ptsz, begin_capture, per_thread) \
-  X(cuStreamEndCapture, end_capture, legacy) X(cuStreamEndCapture_ptsz, end_capture, per_thread) \
-  X(cuStreamDestroy, end_capture, legacy) X(cuStreamDestroy_v2, end_capture, legacy) \
+  X(cuStreamBeginCapture_v2, begin_capture<legacy>) \
+  X(cuStreamBeginCapture_v2_ptsz, begin_capture<per_thread>) \
+  X(cuStreamBeginCaptureToGraph, begin_capture<legacy>) \
+  X(cuStreamBeginCaptureToGraph_ptsz, begin_capture<per_thread>) \
+  X(cuStreamEndCapture, end_capture<legacy>) \
+  X(cuStreamEndCapture_ptsz, end_capture<per_thread>) \
+  X(cuStreamDestroy, end_capture<legacy>) \
+  X(cuStreamDestroy_v2, end_capture<legacy>) \
   /* Contexts */ \
-  X(cuDevicePrimaryCtxRetain, create_context) X(cuGreenCtxCreate, create_context) X(cuGreenCtxDestroy, destroy_context) \
-  X(cuCtxCreate_v2, create_context) X(cuCtxCreate_v3, create_context) X(cuCtxCreate_v4, create_context) \
-  X(cuDevicePrimaryCtxReset, destroy_context) X(cuDevicePrimaryCtxReset_v2, destroy_context) \
-  X(cuDevicePrimaryCtxRelease, destroy_context) X(cuDevicePrimaryCtxRelease_v2, destroy_context) \
-  X(cuCtxDestroy, destroy_context) X(cuCtxDestroy_v2, destroy_context) X(cuCtxDetach, destroy_context) \
+  X(cuDevicePrimaryCtxRetain, create_context) \
+  X(cuCtxCreate_v2, create_context) \
+  X(cuCtxCreate_v3, create_context) \
+  X(cuCtxCreate_v4, create_context) \
+  X(cuGreenCtxCreate, create_context) \
+  X(cuDevicePrimaryCtxRelease, destroy_context) \
+  X(cuDevicePrimaryCtxRelease_v2, destroy_context) \
+  X(cuDevicePrimaryCtxReset, destroy_context) \
+  X(cuDevicePrimaryCtxReset_v2, destroy_context) \
+  X(cuCtxDestroy, destroy_context) \
+  X(cuCtxDestroy_v2, destroy_context) \
+  X(cuCtxDetach, destroy_context) \
+  X(cuGreenCtxDestroy, destroy_context) \
   /* Other allocators. A launch may load its kernel, and enlarge the threads' stacks. */ \
-  X(cuMemAllocPitch_v2, with_room) X(cuMemCreate, with_room) X(cuMemHostRegister_v2, with_room) \
-  WITH_PTSZ(X, cuMemAllocAsync, with_room) WITH_PTSZ(X, cuMemAllocFromPoolAsync, with_room) \
-  X(cuArrayCreate_v2, with_room) X(cuArray3DCreate_v2, with_room) X(cuMipmappedArrayCreate, with_room) \
-  X(cuCtxSetLimit, with_room) X(cuMemPoolCreate, with_room) \
-  X(cuStreamCreate, with_room) X(cuStreamCreateWithPriority, with_room) \
-  X(cuModuleLoad, with_room) X(cuModuleLoadData, with_room) X(cuModuleLoadDataEx, with_room) \
-  X(cuModuleLoadFatBinary, with_room) X(cuModuleGetFunction, with_room) X(cuModuleGetGlobal_v2, with_room) \
-  X(cuLibraryLoadData, with_room) X(cuLibraryLoadFromFile, with_room) X(cuLibraryGetModule, with_room) \
-  X(cuLibraryGetGlobal, with_room) X(cuKernelGetFunction, with_room) X(cuFuncLoad, with_room) \
-  WITH_PTSZ(X, cuLaunchKernel, with_room) WITH_PTSZ(X, cuLaunchKernelEx, with_room) \
-  WITH_PTSZ(X, cuLaunchCooperativeKernel, with_room) X(cuGraphInstantiateWithFlags, with_room) \
+  X(cuMemAllocPitch_v2, with_room) \
+  X(cuMemCreate, with_room) \
+  X(cuMemHostRegister_v2, with_room) \
+  WITH_PTSZ(X, cuMemAllocAsync, with_room) \
+  WITH_PTSZ(X, cuMemAllocFromPoolAsync, with_room) \
+  X(cuArrayCreate_v2, with_room) \
+  X(cuArray3DCreate_v2, with_room) \
+  X(cuMipmappedArrayCreate, with_room) \
+  X(cuCtxSetLimit, with_room) \
+  X(cuMemPoolCreate, with_room) \
+  X(cuStreamCreate, with_room) \
+  X(cuStreamCreateWithPriority, with_room) \
+  X(cuModuleLoad, with_room) \
+  X(cuModuleLoadData, with_room) \
+  X(cuModuleLoadDataEx, with_room) \
+  X(cuModuleLoadFatBinary, with_room) \
+  X(cuModuleGetFunction, with_room) \
+  X(cuModuleGetGlobal_v2, with_room) \
+  X(cuLibraryLoadData, with_room) \
+  X(cuLibraryLoadFromFile, with_room) \
+  X(cuLibraryGetModule, with_room) \
+  X(cuLibraryGetGlobal, with_room) \
+  X(cuKernelGetFunction, with_room) \
+  X(cuFuncLoad, with_room) \
+  WITH_PTSZ(X, cuLaunchKernel, with_room) \
+  WITH_PTSZ(X, cuLaunchKernelEx, with_room) \
+  WITH_PTSZ(X, cuLaunchCooperativeKernel, with_room) \
+  X(cuGraphInstantiateWithFlags, with_room) \
   WITH_PTSZ(X, cuGraphInstantiateWithParams, with_room) \
-  WITH_PTSZ(X, cuGraphUpload, with_room) WITH_PTSZ(X, cuGraphLaunch, with_room)
+  WITH_PTSZ(X, cuGraphUpload, with_room) \
+  WITH_PTSZ(X, cuGraphLaunch, with_room)
 // clang-format on
 
 CALLS(TETHER_REPLACE)

@@ -33,18 +33,18 @@ struct Function {
   bool is_running() const noexcept;
 
   const char* name = nullptr;
-  std::atomic<void*> own{nullptr}, next{nullptr};
+  std::atomic<void*> own{nullptr};
+  std::atomic<void*> next{nullptr};
 };
 
-/// A call of the program's, which a handler may change and pass on.
+/// A call of the program's, which a handler passes on by calling it.
 struct Call {
   Status operator()() const noexcept { return function.call(arguments); }
-  template <class T>
-  T* pointer(std::size_t index) const noexcept {
-    return reinterpret_cast<T*>(arguments[index]);  // NOLINT(performance-no-int-to-ptr)
+  Call with_first_argument(Word first) const noexcept {
+    Call changed = *this;
+    changed.arguments.front() = first;
+    return changed;
   }
-  /// The upper half of a 32-bit argument's word is undefined.
-  unsigned number(std::size_t index) const noexcept { return arguments[index]; }
 
   Function& function;
   Arguments arguments;
@@ -54,21 +54,11 @@ struct Replacement {
   Function& original;
   Signature* ours;
 };
-extern const std::span<const Replacement> cuda_replacements, hip_replacements;
+extern const std::span<const Replacement> cuda_replacements;
+extern const std::span<const Replacement> hip_replacements;
 
 /// The dlsym that ours replaces: the C library's, or another tool's.
 using Dlsym = void*(void*, const char*);
 Dlsym* next_dlsym() noexcept;
 
 }  // namespace tether::drop_in
-
-/// Exports `name`, which runs `handler` with `cache()`, the call and any further arguments.
-#define TETHER_REPLACE(name, handler, ...)                                                      \
-  static constinit Function name##_original{#name};                                             \
-  extern "C" [[gnu::visibility("default")]] int name(                                           \
-      Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k) { \
-    const Call call{name##_original, {a, b, c, d, e, f, g, h, i, j, k}};                        \
-    if (name##_original.is_running()) return call();                                            \
-    return std::invoke(handler, cache(), call __VA_OPT__(, ) __VA_ARGS__);                      \
-  }
-#define TETHER_LIST(name, ...) {name##_original, &name},

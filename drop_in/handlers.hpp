@@ -4,49 +4,107 @@
 // What the replaced calls do. CUDA's driver and HIP's runtime take their arguments in one order.
 
 #include <cstring>
-#include <functional>
 
 #include "cache.hpp"
+#include "replacement.hpp"
 
 namespace tether::drop_in {
 
-constexpr auto allocate = &Cache::allocate;
-constexpr auto with_room = &Cache::with_room;
-constexpr auto destroy_context = &Cache::destroy_context;
-constexpr auto begin_capture = &Cache::begin_capture, end_capture = &Cache::end_capture;
+template <Kind kind>
+Status allocate(Cache& cache, const Call& call, Word* result, std::size_t bytes) {
+  return cache.allocate(call, {.result = result, .bytes = bytes, .kind = kind});
+}
+
+template <Kind kind>
+Status allocate_with_flags(Cache& cache, const Call& call, Word* result, std::size_t bytes,
+                           unsigned flags) {
+  return cache.allocate(call, {.result = result, .bytes = bytes, .kind = kind, .flags = flags});
+}
+
+inline Status free_device(Cache& cache, const Call& call, Word address) {
+  return cache.free(call, address, device | managed);
+}
+
+inline Status free_pinned(Cache& cache, const Call& call, Word address) {
+  return cache.free(call, address, pinned);
+}
+
+/// Only the vendor can order a free in a stream, so no kind of block is kept.
+inline Status free_in_stream(Cache& cache, const Call& call, Word address) {
+  return cache.free(call, address, /*kinds=*/0);
+}
+
+inline Status with_room(Cache& cache, const Call& call) { return cache.with_room(call); }
+
+inline Status get_memory_info(Cache& cache, const Call& call, std::size_t* unused) {
+  const Status status = call();
+  if (status == success && unused != nullptr) *unused += cache.returnable_bytes();
+  return status;
+}
+
+inline Status destroy_context(Cache& cache, const Call& call) {
+  return cache.destroy_context(call);
+}
+
+/// `null_stream` is the stream that null stands for in this variant of the call.
+template <Word null_stream>
+Status begin_capture(Cache& cache, const Call& call, Word stream) {
+  return cache.begin_capture(call, stream != 0 ? stream : null_stream);
+}
+
+template <Word null_stream>
+Status end_capture(Cache& cache, const Call& call, Word stream) {
+  return cache.end_capture(call, stream != 0 ? stream : null_stream);
+}
 
 /// For a call that leaves lasting state in a block.
-inline Status change_block(Cache& cache, const Call& call, int address_index) {
-  cache.exclude(call.arguments[address_index]);
+inline Status change_block(Cache& cache, const Call& call, Word address) {
+  cache.exclude(address);
   return call();
+}
+
+inline Status attach_block(Cache& cache, const Call& call, Word /*stream*/, Word address) {
+  return change_block(cache, call, address);
+}
+
+inline Status set_attribute(Cache& cache, const Call& call, const void* /*value*/,
+                            Attribute /*which*/, Word address) {
+  return change_block(cache, call, address);
 }
 
 /// Reports the size that was asked. MPI libraries remember it under the block's buffer id, so the
 /// block must not come back with another size.
-inline Status measure_block(Cache& cache, const Call& call, int size_index, int address_index) {
-  const std::size_t asked = cache.exclude(call.arguments[address_index]);
+inline Status get_size(Cache& cache, const Call& call, Word address, std::size_t* size) {
+  const std::size_t asked = cache.exclude(address);
   const Status status = call();
-  if (status == success && asked != 0 && call.arguments[size_index] != 0)
-    *call.pointer<std::size_t>(size_index) = asked;
+  if (status == success && asked != 0 && size != nullptr) *size = asked;
   return status;
 }
 
+inline Status get_address_range(Cache& cache, const Call& call, Word* /*start*/, std::size_t* size,
+                                Word address) {
+  return get_size(cache, call, address, size);
+}
+
 inline void correct_attribute(Cache& cache, Attribute which, void* value, Word address) {
-  if (const std::size_t asked = which == Attribute::range_size ? cache.exclude(address) : 0)
-    std::memcpy(value, &asked, cache.vendor.size_attribute_width);
+  if (which != Attribute::range_size) return;
+  const std::size_t asked = cache.exclude(address);
+  if (asked != 0) std::memcpy(value, &asked, cache.vendor.size_attribute_width);
 }
-inline Status get_attribute(Cache& cache, const Call& call) {
+
+inline Status get_attribute(Cache& cache, const Call& call, void* value, Attribute which,
+                            Word address) {
   const Status status = call();
-  if (status == success)
-    correct_attribute(cache, Attribute{call.number(1)}, call.pointer<void>(0), call.arguments[2]);
+  if (status == success) correct_attribute(cache, which, value, address);
   return status;
 }
-inline Status get_attributes(Cache& cache, const Call& call) {
+
+inline Status get_attributes(Cache& cache, const Call& call, unsigned count, const Attribute* which,
+                             void* const* values, Word address) {
   const Status status = call();
-  for (unsigned i = 0; status == success && i < call.number(0); ++i)
-    correct_attribute(cache, call.pointer<Attribute>(1)[i], call.pointer<void*>(2)[i],
-                      call.arguments[3]);
-  return status;
+  if (status != success) return status;
+  for (unsigned i = 0; i < count; ++i) correct_attribute(cache, which[i], values[i], address);
+  return success;
 }
 
 }  // namespace tether::drop_in

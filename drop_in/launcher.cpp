@@ -44,8 +44,8 @@ constexpr int not_found = 127;
 
 fs::path find_program(const std::string& name) {
   const char* variable = std::getenv("PATH");
-  std::istringstream folders(variable != nullptr && name.find('/') == std::string::npos ? variable
-                                                                                        : "");
+  if (variable == nullptr || name.find('/') != std::string::npos) return name;
+  std::istringstream folders(variable);
   for (std::string folder; std::getline(folders, folder, ':');) {
     fs::path path = fs::path(folder) / name;
     if (access(path.c_str(), X_OK) == 0) return path;
@@ -66,8 +66,9 @@ const char* obstacle(const fs::path& program) {
     return "it is set-user-ID or set-group-ID";
   file.seekg(static_cast<std::streamoff>(header.e_phoff));
   ElfW(Phdr) part{};
-  for (int i = 0; i < header.e_phnum && file.read(reinterpret_cast<char*>(&part), sizeof part);
-       ++i) {
+  for (int i = 0; i < header.e_phnum; ++i) {
+    file.read(reinterpret_cast<char*>(&part), sizeof part);
+    if (!file) break;
     if (part.p_type == PT_INTERP) return nullptr;
   }
   return "it is linked statically";
@@ -75,7 +76,9 @@ const char* obstacle(const fs::path& program) {
 
 void prepend(const char* variable, const std::string& entry) {
   const char* before = std::getenv(variable);
-  setenv(variable, (before != nullptr && *before != 0 ? entry + ':' + before : entry).c_str(), 1);
+  const bool was_set = before != nullptr && *before != 0;
+  const std::string value = was_set ? entry + ':' + before : entry;
+  setenv(variable, value.c_str(), 1);
 }
 
 void preload() {
@@ -108,8 +111,14 @@ int main(int argc, char** argv) try {
   while (*command != nullptr && **command == '-') {
     const std::string option = *command++;
     if (option == "--") break;
-    if (option == "--help" || option == "-h") return std::cout << usage, 0;
-    if (option == "--version") return std::cout << "tether-run " TETHER_RUN_VERSION "\n", 0;
+    if (option == "--help" || option == "-h") {
+      std::cout << usage;
+      return 0;
+    }
+    if (option == "--version") {
+      std::cout << "tether-run " TETHER_RUN_VERSION "\n";
+      return 0;
+    }
     if (option == "--stats") {
       setenv("TETHER_STATS", "on", 1);
     } else if (option == "--no-wait") {
@@ -118,7 +127,10 @@ int main(int argc, char** argv) try {
       fail(quote(option), "there is no such option. See --help");
     }
   }
-  if (*command == nullptr) return std::cerr << usage, own_failure;
+  if (*command == nullptr) {
+    std::cerr << usage;
+    return own_failure;
+  }
 
   Settings::report_unknown_names();
   if (Settings::from_environment().drop_in != DropInMode::off) {

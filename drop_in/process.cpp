@@ -23,6 +23,14 @@ void for_each_cache(void (*visit)(Cache&)) {
   }
 }
 
+void disable_caches() {
+  for_each_cache([](Cache& cache) { cache.enabled = false; });
+}
+
+void release_caches() {
+  for_each_cache([](Cache& cache) { cache.release(); });
+}
+
 Settings read_settings() {
   using namespace detail;
   Settings read;
@@ -76,8 +84,8 @@ void report(Cache& cache) {
 [[gnu::destructor]] void report_at_exit() {
   for_each_cache(report);
   const char* launched = std::getenv(launched_variable);
-  if (g_cache_count == 0 && launched != nullptr && std::atoi(launched) == getpid() &&
-      settings().stats)
+  const bool is_launched = launched != nullptr && std::atoi(launched) == getpid();
+  if (g_cache_count == 0 && is_launched && settings().stats)
     std::fputs("tether: this process used no GPU. Its children print their own reports.\n", stderr);
 }
 
@@ -91,8 +99,7 @@ const Settings& settings() {
 bool may_serve(Cache& cache) {
   g_caches[g_cache_count++] = &cache;
   // A forked child cannot use its parent's contexts, and may have inherited a held lock.
-  pthread_atfork(nullptr, nullptr,
-                 [] { for_each_cache([](Cache& each) { each.enabled = false; }); });
+  pthread_atfork(/*prepare=*/nullptr, /*parent=*/nullptr, /*child=*/disable_caches);
   // Seeing only some of the program's calls would be unsafe.
   void* const first = next_dlsym()(dlopen(nullptr, RTLD_LAZY), cache.vendor.free.name);
   if (first != nullptr && first != cache.vendor.free.address())
@@ -113,7 +120,7 @@ bool release_pools() {
 extern "C" [[gnu::visibility("default")]] detail::ReleaseMemory* tether_drop_in_connect(
     detail::ReleaseMemory* release) {
   g_release_pools = release;
-  return [] { for_each_cache([](Cache& cache) { cache.release(); }); };
+  return release_caches;
 }
 
 }  // namespace tether::drop_in

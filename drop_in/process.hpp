@@ -14,7 +14,8 @@ namespace tether::drop_in {
 inline constexpr const char* launched_variable = "_TETHER_RUN_PROCESS";
 
 struct Settings {
-  bool frees_wait = true, stats = false;
+  bool frees_wait = true;
+  bool stats = false;
   detail::Amount max_cached;
   const char* why_off = nullptr;
 };
@@ -23,7 +24,9 @@ const Settings& settings();
 /// The cache's lock guards the members that are not atomic.
 struct Statistics {
   struct Row {
-    double hits = 0, misses = 0, seconds_in_misses = 0;
+    double hits = 0;
+    double misses = 0;
+    double seconds_in_misses = 0;
   };
   Row& of_size(std::size_t size) { return by_size[std::bit_width(size)]; }
 

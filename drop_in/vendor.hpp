@@ -19,6 +19,7 @@ struct Vendor {
     if (!had_error) clear_error();
     return 0;
   }
+
   Status in_context(Word context, auto&& action) {
     Word before = 0;
     get_context(&before);
@@ -27,12 +28,14 @@ struct Vendor {
     if (before != context) set_context(before);
     return result;
   }
+
   void note_context(Word context) {
+    if (!contexts_share_memory) return;
     Word first = 0;
-    if (contexts_share_memory && !first_context.compare_exchange_strong(first, context) &&
-        first != context)
-      has_several_contexts = true;
+    const bool is_first = first_context.compare_exchange_strong(first, context);
+    if (!is_first && first != context) has_several_contexts = true;
   }
+
   /// For the functions that the cache calls under its lock. A later look-up would wait for the
   /// loader, which may be running a constructor that allocates.
   void resolve() {
@@ -45,12 +48,27 @@ struct Vendor {
   const char* name;
   bool contexts_share_memory;        ///< Whether a free may wait for other contexts too.
   std::size_t size_attribute_width;  ///< The bytes that it writes for Attribute::range_size.
-  Function free, free_pinned, memory_info, get_attribute, get_context, set_context, get_device;
-  Function synchronize, is_capturing, exchange_capture_mode;
+  Function free;
+  Function free_pinned;
+  Function memory_info;
+  Function get_attribute;
+  Function get_context;
+  Function set_context;
+  Function get_device;
+  Function synchronize;
+  Function is_capturing;
+  Function exchange_capture_mode;
+
   /// Only HIP remembers an error for the program, which must not see the errors that we cause.
-  Function peek_at_error{}, clear_error{};
+  Function peek_at_error{};
+  Function clear_error{};
+
   /// Only CUDA, from 12.5, has *marks*: events that stand for all work so far in a context.
-  Function create_event{}, destroy_event{}, query_event{}, record_mark{};
+  Function create_event{};
+  Function destroy_event{};
+  Function query_event{};
+  Function record_mark{};
+
   std::atomic<Word> first_context{0};
   std::atomic<bool> has_several_contexts{false};
 };

@@ -116,29 +116,48 @@ CUresult cuGetProcAddress(const char* name, void** found, int version, cuuint64_
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  return *context = &g_primary.at(device), CUDA_SUCCESS;
+  *context = &g_primary.at(device);
+  return CUDA_SUCCESS;
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice /*device*/) { return CUDA_SUCCESS; }
 #undef cuDevicePrimaryCtxReset
 CUresult cuDevicePrimaryCtxReset(CUdevice device) { return destroy(&g_primary.at(device)); }
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) { return destroy(&g_primary.at(device)); }
 CUresult cuCtxCreate_v2(CUcontext* context, unsigned /*flags*/, CUdevice device) {
-  return t_contexts.push_back(*context = new CUctx_st{.device = device}), CUDA_SUCCESS;
+  *context = new CUctx_st{.device = device};
+  t_contexts.push_back(*context);
+  return CUDA_SUCCESS;
 }
 CUresult cuCtxDestroy(CUcontext context) {
-  return std::erase(t_contexts, context), destroy(context);
+  std::erase(t_contexts, context);
+  return destroy(context);
 }
-CUresult cuCtxSetCurrent(CUcontext context) { return t_contexts.back() = context, CUDA_SUCCESS; }
-CUresult cuCtxGetCurrent(CUcontext* context) { return *context = current(), CUDA_SUCCESS; }
-CUresult cuCtxPushCurrent(CUcontext context) { return t_contexts.push_back(context), CUDA_SUCCESS; }
+CUresult cuCtxSetCurrent(CUcontext context) {
+  t_contexts.back() = context;
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = current();
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  t_contexts.push_back(context);
+  return CUDA_SUCCESS;
+}
 CUresult cuCtxPopCurrent(CUcontext* context) {
-  return *context = current(), t_contexts.pop_back(), CUDA_SUCCESS;
+  *context = current();
+  t_contexts.pop_back();
+  return CUDA_SUCCESS;
 }
-CUresult cuCtxGetDevice(CUdevice* device) { return *device = current()->device, CUDA_SUCCESS; }
+CUresult cuCtxGetDevice(CUdevice* device) {
+  *device = current()->device;
+  return CUDA_SUCCESS;
+}
 CUresult cuCtxSynchronize() {
   const Lock lock(driver().mutex);
   if (driver().captures.empty()) return wait(current());
-  return ++driver().spoilt_captures, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  ++driver().spoilt_captures;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
 CUresult cuMemAlloc(CUdeviceptr* result, size_t size) { return allocate(result, size, false); }
@@ -158,8 +177,9 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream /*stream*/) {
 CUresult cuMemFreeHost(void* data) { return release(reinterpret_cast<CUdeviceptr>(data), true); }
 CUresult cuMemGetInfo(size_t* unused, size_t* total) {
   const Lock lock(driver().mutex);
-  return *total = capacity, *unused = capacity - driver().bytes_used(current()->device),
-         CUDA_SUCCESS;
+  *total = capacity;
+  *unused = capacity - driver().bytes_used(current()->device);
+  return CUDA_SUCCESS;
 }
 /// It needs as many bytes for its stacks as its last argument says, and so tests that all arrive.
 CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
@@ -168,12 +188,15 @@ CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsi
   if (reinterpret_cast<std::size_t>(stack_bytes) >
       capacity - driver().bytes_used(current()->device))
     return CUDA_ERROR_OUT_OF_MEMORY;
-  return ++current()->submitted, CUDA_SUCCESS;
+  ++current()->submitted;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
-  return with_allocation(
-      address, [&](CUdeviceptr start, Allocation& each) { *base = start, *size = each.size; });
+  return with_allocation(address, [&](CUdeviceptr start, Allocation& each) {
+    *base = start;
+    *size = each.size;
+  });
 }
 CUresult cuPointerGetAttribute(void* result, CUpointer_attribute which, CUdeviceptr address) {
   return with_allocation(address, [&](CUdeviceptr start, Allocation& each) {
@@ -215,7 +238,8 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
 }
 CUresult cuStreamDestroy(CUstream stream) {
   const Lock lock(driver().mutex);
-  return driver().captures.erase(stream), CUDA_SUCCESS;
+  driver().captures.erase(stream);
+  return CUDA_SUCCESS;
 }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   const Lock lock(driver().mutex);
@@ -225,17 +249,23 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
 
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
   const Lock lock(driver().mutex);
-  return ++driver().live_events, *event = new CUevent_st{current(), current()->generation},
-                                 CUDA_SUCCESS;
+  ++driver().live_events;
+  *event = new CUevent_st{current(), current()->generation};
+  return CUDA_SUCCESS;
 }
 CUresult cuEventDestroy(CUevent event) {
   const Lock lock(driver().mutex);
-  return --driver().live_events, context_of(event), delete event, CUDA_SUCCESS;
+  --driver().live_events;
+  context_of(event);
+  delete event;
+  return CUDA_SUCCESS;
 }
 CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
   const Lock lock(driver().mutex);
-  if (!driver().captures.empty())
-    return ++driver().spoilt_captures, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  if (!driver().captures.empty()) {
+    ++driver().spoilt_captures;
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  }
   event->count = context->submitted;
   return context_of(event) == context ? context->fault : CUDA_ERROR_INVALID_HANDLE;
 }
