@@ -29,6 +29,11 @@ target_compile_options(tether_cache PRIVATE -fno-exceptions -fno-sanitize=all -f
 target_link_options(tether_cache PRIVATE -static-libstdc++ -static-libgcc -fno-sanitize=all
                     LINKER:--as-needed,--gc-sections,--no-undefined,-Bsymbolic-functions,-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+# The entry points in replacement.hpp are assembly. LTO cannot see them, and they have no endbr64.
+target_compile_options(tether_cache PRIVATE -fno-lto)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(tether_cache PRIVATE -fcf-protection=return)
+endif()
 set_source_files_properties(function.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-foptimize-sibling-calls;-fno-stack-protector")
 # The loader must find the drop-in before the GPU's library, and link options come ahead of all

@@ -59,9 +59,7 @@ Status get_proc_address(Cache& /*cache*/, const Call& call, const char* /*name*/
 // A name that ends in _ptsz is the variant whose null stream is the thread's own.
 // clang-format off
 #define WITH_PTSZ(X, name, handler) X(name, handler) X(name##_ptsz, handler)
-#define CALLS(X) \
-  X(cuGetProcAddress, get_proc_address) \
-  X(cuGetProcAddress_v2, get_proc_address) \
+#define ALLOCATORS(X) \
   /* The cache */ \
   X(cuMemAlloc_v2, allocate<device>) \
   X(cuMemAllocManaged, allocate_with_flags<managed>) \
@@ -70,6 +68,42 @@ Status get_proc_address(Cache& /*cache*/, const Call& call, const char* /*name*/
   X(cuMemFree_v2, free_device) \
   X(cuMemFreeHost, free_pinned) \
   WITH_PTSZ(X, cuMemFreeAsync, free_in_stream) \
+  /* Other allocators. A launch may load its kernel, and enlarge the threads' stacks. */ \
+  X(cuMemAllocPitch_v2, with_room) \
+  X(cuMemCreate, with_room) \
+  X(cuMemHostRegister_v2, with_room) \
+  WITH_PTSZ(X, cuMemAllocAsync, with_room) \
+  WITH_PTSZ(X, cuMemAllocFromPoolAsync, with_room) \
+  X(cuArrayCreate_v2, with_room) \
+  X(cuArray3DCreate_v2, with_room) \
+  X(cuMipmappedArrayCreate, with_room) \
+  X(cuCtxSetLimit, with_room) \
+  X(cuMemPoolCreate, with_room) \
+  X(cuStreamCreate, with_room) \
+  X(cuStreamCreateWithPriority, with_room) \
+  X(cuModuleLoad, with_room) \
+  X(cuModuleLoadData, with_room) \
+  X(cuModuleLoadDataEx, with_room) \
+  X(cuModuleLoadFatBinary, with_room) \
+  X(cuModuleGetFunction, with_room) \
+  X(cuModuleGetGlobal_v2, with_room) \
+  X(cuLibraryLoadData, with_room) \
+  X(cuLibraryLoadFromFile, with_room) \
+  X(cuLibraryGetModule, with_room) \
+  X(cuLibraryGetGlobal, with_room) \
+  X(cuKernelGetFunction, with_room) \
+  X(cuFuncLoad, with_room) \
+  WITH_PTSZ(X, cuLaunchKernel, with_room) \
+  WITH_PTSZ(X, cuLaunchKernelEx, with_room) \
+  WITH_PTSZ(X, cuLaunchCooperativeKernel, with_room) \
+  X(cuGraphInstantiateWithFlags, with_room) \
+  WITH_PTSZ(X, cuGraphInstantiateWithParams, with_room) \
+  WITH_PTSZ(X, cuGraphUpload, with_room) \
+  WITH_PTSZ(X, cuGraphLaunch, with_room)
+
+#define OTHER_CALLS(X) \
+  X(cuGetProcAddress, get_proc_address) \
+  X(cuGetProcAddress_v2, get_proc_address) \
   X(cuMemGetInfo_v2, get_memory_info) \
   /* Calls that measure or change a block */ \
   X(cuMemGetAddressRange_v2, get_address_range) \
@@ -105,43 +139,12 @@ Status get_proc_address(Cache& /*cache*/, const Call& call, const char* /*name*/
   X(cuCtxDestroy, destroy_context) \
   X(cuCtxDestroy_v2, destroy_context) \
   X(cuCtxDetach, destroy_context) \
-  X(cuGreenCtxDestroy, destroy_context) \
-  /* Other allocators. A launch may load its kernel, and enlarge the threads' stacks. */ \
-  X(cuMemAllocPitch_v2, with_room) \
-  X(cuMemCreate, with_room) \
-  X(cuMemHostRegister_v2, with_room) \
-  WITH_PTSZ(X, cuMemAllocAsync, with_room) \
-  WITH_PTSZ(X, cuMemAllocFromPoolAsync, with_room) \
-  X(cuArrayCreate_v2, with_room) \
-  X(cuArray3DCreate_v2, with_room) \
-  X(cuMipmappedArrayCreate, with_room) \
-  X(cuCtxSetLimit, with_room) \
-  X(cuMemPoolCreate, with_room) \
-  X(cuStreamCreate, with_room) \
-  X(cuStreamCreateWithPriority, with_room) \
-  X(cuModuleLoad, with_room) \
-  X(cuModuleLoadData, with_room) \
-  X(cuModuleLoadDataEx, with_room) \
-  X(cuModuleLoadFatBinary, with_room) \
-  X(cuModuleGetFunction, with_room) \
-  X(cuModuleGetGlobal_v2, with_room) \
-  X(cuLibraryLoadData, with_room) \
-  X(cuLibraryLoadFromFile, with_room) \
-  X(cuLibraryGetModule, with_room) \
-  X(cuLibraryGetGlobal, with_room) \
-  X(cuKernelGetFunction, with_room) \
-  X(cuFuncLoad, with_room) \
-  WITH_PTSZ(X, cuLaunchKernel, with_room) \
-  WITH_PTSZ(X, cuLaunchKernelEx, with_room) \
-  WITH_PTSZ(X, cuLaunchCooperativeKernel, with_room) \
-  X(cuGraphInstantiateWithFlags, with_room) \
-  WITH_PTSZ(X, cuGraphInstantiateWithParams, with_room) \
-  WITH_PTSZ(X, cuGraphUpload, with_room) \
-  WITH_PTSZ(X, cuGraphLaunch, with_room)
+  X(cuGreenCtxDestroy, destroy_context)
 // clang-format on
 
-CALLS(TETHER_REPLACE)
-constexpr Replacement all[]{CALLS(TETHER_LIST)};
+ALLOCATORS(TETHER_REPLACE)
+OTHER_CALLS(TETHER_REPLACE)
+constexpr Replacement all[]{ALLOCATORS(TETHER_LIST_ALLOCATOR) OTHER_CALLS(TETHER_LIST_OTHER)};
 constinit const std::span<const Replacement> cuda_replacements = all;
 
 }  // namespace tether::drop_in

@@ -33,6 +33,10 @@ void* loaded_library(const char* name) {
   return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+void* vendors_library(const char* function_name) {
+  return loaded_library(is_cuda(function_name) ? "libcuda.so" : "libamdhip64");
+}
+
 /// Leaves no error behind for the program's dlerror().
 void* look_up(void* handle, const char* name) {
   void* const found = handle != nullptr ? next_dlsym()(handle, name) : nullptr;
@@ -48,12 +52,22 @@ const Replacement* replacement_named(const char* name) {
   return nullptr;
 }
 
+/// A library that hooks the vendor's allocator, as UCX does, looks it up through a handle of its
+/// own. Its hooks must lie below the cache, where they see the memory that really comes and goes.
+/// Above the cache, UCX would ask for the range of every freed block, and none would be reused.
+bool is_wanted_unreplaced(const Replacement& replacement, void* handle) {
+  return replacement.allocates_or_frees && handle != vendors_library(replacement.original.name);
+}
+
 void* find_replaced(void* handle, const char* name) {
   const Replacement& replacement = *replacement_named(name);
   void* const ours = reinterpret_cast<void*>(replacement.ours);
   void* const vendors = replacement.original.address();
   void* const found = next_dlsym()(handle, name);
-  if (vendors != nullptr) return found == vendors ? ours : found;
+  if (vendors != nullptr) {
+    const bool replace = found == vendors && !is_wanted_unreplaced(replacement, handle);
+    return replace ? ours : found;
+  }
   if (found != ours) return found;
   // A program that probes for a vendor must not find ours. This look-up sets its dlerror().
   next_dlsym()(RTLD_NEXT, name);
@@ -63,8 +77,7 @@ void* find_replaced(void* handle, const char* name) {
 }  // namespace
 
 void* Function::address() noexcept {
-  if (own == nullptr && name != nullptr)
-    own = look_up(loaded_library(is_cuda(name) ? "libcuda.so" : "libamdhip64"), name);
+  if (own == nullptr && name != nullptr) own = look_up(vendors_library(name), name);
   return own;
 }
 

@@ -53,6 +53,8 @@ struct Call {
 struct Replacement {
   Function& original;
   Signature* ours;
+  /// The cache stays right if it misses such a call, because it checks each block's buffer id.
+  bool allocates_or_frees;
 };
 extern const std::span<const Replacement> cuda_replacements;
 extern const std::span<const Replacement> hip_replacements;

@@ -47,7 +47,7 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
 }  // namespace
 
 // clang-format off
-#define CALLS(X) \
+#define ALLOCATORS(X) \
   /* The cache */ \
   X(hipMalloc, allocate<device>) \
   X(hipMallocManaged, allocate_with_flags<managed>) \
@@ -59,6 +59,26 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
   X(hipHostFree, free_pinned) \
   X(hipFreeHost, free_pinned) \
   X(hipFreeAsync, free_in_stream) \
+  /* Other allocators */ \
+  X(hipMallocAsync, allocate_in_stream) \
+  X(hipMallocFromPoolAsync, with_room) \
+  X(hipMemCreate, with_room) \
+  X(hipExtMallocWithFlags, with_room) \
+  X(hipMallocPitch, with_room) \
+  X(hipMemAllocPitch, with_room) \
+  X(hipMalloc3D, with_room) \
+  X(hipMallocArray, with_room) \
+  X(hipMalloc3DArray, with_room) \
+  X(hipArrayCreate, with_room) \
+  X(hipArray3DCreate, with_room) \
+  X(hipHostRegister, with_room) \
+  X(hipModuleLoad, with_room) \
+  X(hipModuleLoadData, with_room) \
+  X(hipGraphInstantiate, with_room) \
+  X(hipGraphInstantiateWithFlags, with_room) \
+  X(hipGraphLaunch, with_room)
+
+#define OTHER_CALLS(X) \
   X(hipMemGetInfo, get_memory_info) \
   X(hipDeviceReset, destroy_context) \
   /* Calls that measure or change a block */ \
@@ -78,29 +98,12 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
   X(hipStreamBeginCaptureToGraph, begin_capture<legacy>) \
   X(hipStreamEndCapture, end_capture<legacy>) \
   X(hipStreamEndCapture_spt, end_capture<per_thread>) \
-  X(hipStreamDestroy, end_capture<legacy>) \
-  /* Other allocators */ \
-  X(hipMallocAsync, allocate_in_stream) \
-  X(hipMallocFromPoolAsync, with_room) \
-  X(hipMemCreate, with_room) \
-  X(hipExtMallocWithFlags, with_room) \
-  X(hipMallocPitch, with_room) \
-  X(hipMemAllocPitch, with_room) \
-  X(hipMalloc3D, with_room) \
-  X(hipMallocArray, with_room) \
-  X(hipMalloc3DArray, with_room) \
-  X(hipArrayCreate, with_room) \
-  X(hipArray3DCreate, with_room) \
-  X(hipHostRegister, with_room) \
-  X(hipModuleLoad, with_room) \
-  X(hipModuleLoadData, with_room) \
-  X(hipGraphInstantiate, with_room) \
-  X(hipGraphInstantiateWithFlags, with_room) \
-  X(hipGraphLaunch, with_room)
+  X(hipStreamDestroy, end_capture<legacy>)
 // clang-format on
 
-CALLS(TETHER_REPLACE)
-constexpr Replacement all[]{CALLS(TETHER_LIST)};
+ALLOCATORS(TETHER_REPLACE)
+OTHER_CALLS(TETHER_REPLACE)
+constexpr Replacement all[]{ALLOCATORS(TETHER_LIST_ALLOCATOR) OTHER_CALLS(TETHER_LIST_OTHER)};
 constinit const std::span<const Replacement> hip_replacements = all;
 
 }  // namespace tether::drop_in

@@ -111,6 +111,19 @@ TEST_F(DropIn, LeavesOtherLookUpsAlone) {
   EXPECT_EQ(g_streams_destroyed_through_tool, 1);
 }
 
+TEST_F(DropIn, AnotherLibrarysHandleGivesTheDriversOwnAllocator) {
+  void* const tool = dlopen("liblater_tool.so", RTLD_LAZY | RTLD_NOLOAD);
+  ASSERT_NE(tool, nullptr);
+  for (const char* name : {"cuMemAlloc_v2", "cuMemAllocAsync", "cuMemFree_v2", "cuMemFreeHost"})
+    EXPECT_EQ(dlsym(tool, name), next_after_tool(name)) << name;
+
+  // The cache must see a capture, however the program found the call.
+  auto* const begin =
+      reinterpret_cast<decltype(&cuStreamBeginCapture)>(dlsym(tool, "cuStreamBeginCapture_v2"));
+  OK(begin(CU_STREAM_PER_THREAD, {}));
+  EXPECT_FALSE(is_caching());
+}
+
 TEST_F(DropIn, AFreeWaitsOrElseItsBlockDoes) {
   const CUdeviceptr data = allocate(MiB);
   OK(launch());

@@ -278,5 +278,20 @@ CUresult cuEventSynchronize(CUevent event) {
   context_of(event)->finished = std::max(event->context->finished, event->count);
   return event->context->fault;
 }
+
+// The other functions that UCX hooks. No test calls them. Their names are labels, because cuda.h
+// hides some of the names behind macros.
+#define UNSUPPORTED(name)                       \
+  CUresult unsupported_##name() __asm__(#name); \
+  CUresult unsupported_##name() { return CUDA_ERROR_NOT_SUPPORTED; }
+UNSUPPORTED(cuLibraryGetGlobal)
+UNSUPPORTED(cuMemAlloc)
+UNSUPPORTED(cuMemAllocFromPoolAsync)
+UNSUPPORTED(cuMemAllocPitch)
+UNSUPPORTED(cuMemAllocPitch_v2)
+UNSUPPORTED(cuMemFree)
+UNSUPPORTED(cuMemMap)
+UNSUPPORTED(cuMemUnmap)
+UNSUPPORTED(cuModuleGetGlobal_v2)
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr)
