@@ -50,8 +50,9 @@ class Cache {
   Status begin_capture(const Call& call, Word stream);
   Status end_capture(const Call& call, Word stream);
 
-  /// The program has changed or measured the block around `address`, so it is no longer as good
-  /// as new, and its free will go to the vendor. Returns the size that was asked, or 0 if not ours.
+  /// The program has changed, measured or exported the block around `address`, so it is no longer
+  /// as good as new, and its free will go to the vendor. Returns the size that was asked, or 0 if
+  /// not ours.
   std::size_t exclude(Word address);
   /// Returns every cached block to the vendor.
   void release();

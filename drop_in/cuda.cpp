@@ -105,10 +105,12 @@ Status get_proc_address(Cache& /*cache*/, const Call& call, const char* /*name*/
   X(cuGetProcAddress, get_proc_address) \
   X(cuGetProcAddress_v2, get_proc_address) \
   X(cuMemGetInfo_v2, get_memory_info) \
-  /* Calls that measure or change a block */ \
+  /* Calls that measure, export or change a block */ \
   X(cuMemGetAddressRange_v2, get_address_range) \
   X(cuPointerGetAttribute, get_attribute) \
   X(cuPointerGetAttributes, get_attributes) \
+  X(cuIpcGetMemHandle, export_block) \
+  X(cuMemGetHandleForAddressRange, export_block) \
   X(cuPointerSetAttribute, set_attribute) \
   WITH_PTSZ(X, cuStreamAttachMemAsync, attach_block) \
   X(cuMemAdvise, change_block) \

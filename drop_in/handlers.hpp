@@ -86,16 +86,27 @@ inline Status get_address_range(Cache& cache, const Call& call, Word* /*start*/,
   return get_size(cache, call, address, size);
 }
 
-inline void correct_attribute(Cache& cache, Attribute which, void* value, Word address) {
-  if (which != Attribute::range_size) return;
-  const std::size_t asked = cache.exclude(address);
-  if (asked != 0) std::memcpy(value, &asked, cache.vendor.size_attribute_width);
+/// For a call that makes a handle by which another process or device can reach a block. A new
+/// allocation must not be reachable by an old handle.
+inline Status export_block(Cache& cache, const Call& call, void* /*handle*/, Word address) {
+  return change_block(cache, call, address);
+}
+
+/// Libraries tell a new allocation from an old one at the same address by its id or its tokens. So
+/// a block that has shown them is not reused, and neither is one that has shown its size.
+inline void note_attribute(Cache& cache, Attribute which, void* value, Word address) {
+  if (which == Attribute::buffer_id || which == Attribute::peer_tokens) {
+    cache.exclude(address);
+  } else if (which == Attribute::range_size) {
+    const std::size_t asked = cache.exclude(address);
+    if (asked != 0) std::memcpy(value, &asked, cache.vendor.size_attribute_width);
+  }
 }
 
 inline Status get_attribute(Cache& cache, const Call& call, void* value, Attribute which,
                             Word address) {
   const Status status = call();
-  if (status == success) correct_attribute(cache, which, value, address);
+  if (status == success) note_attribute(cache, which, value, address);
   return status;
 }
 
@@ -103,7 +114,7 @@ inline Status get_attributes(Cache& cache, const Call& call, unsigned count, con
                              void* const* values, Word address) {
   const Status status = call();
   if (status != success) return status;
-  for (unsigned i = 0; i < count; ++i) correct_attribute(cache, which[i], values[i], address);
+  for (unsigned i = 0; i < count; ++i) note_attribute(cache, which[i], values[i], address);
   return success;
 }
 

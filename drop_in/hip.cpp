@@ -81,11 +81,13 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
 #define OTHER_CALLS(X) \
   X(hipMemGetInfo, get_memory_info) \
   X(hipDeviceReset, destroy_context) \
-  /* Calls that measure or change a block */ \
+  /* Calls that measure, export or change a block */ \
   X(hipMemGetAddressRange, get_address_range) \
   X(hipMemPtrGetInfo, get_size) \
   X(hipPointerGetAttribute, get_attribute) \
   X(hipDrvPointerGetAttributes, get_attributes) \
+  X(hipIpcGetMemHandle, export_block) \
+  X(hipMemGetHandleForAddressRange, export_block) \
   X(hipPointerSetAttribute, set_attribute) \
   X(hipStreamAttachMemAsync, attach_block) \
   X(hipMemAdvise, change_block) \

@@ -6,7 +6,13 @@
 namespace tether::drop_in {
 
 /// Pointer attributes, which have the same numbers in CUDA and HIP.
-enum class Attribute : unsigned { context = 1, buffer_id = 7, range_start = 11, range_size = 12 };
+enum class Attribute : unsigned {
+  context = 1,
+  peer_tokens = 5,
+  buffer_id = 7,
+  range_start = 11,
+  range_size = 12,
+};
 
 /// What the cache needs from CUDA's driver or HIP's runtime, whose calls have the same arguments.
 /// A *context* is a CUDA context or a HIP device. A free waits for the context of its block.

@@ -213,6 +213,37 @@ TEST_F(DropIn, ABlockHasTheSizeThatWasAsked) {
   EXPECT_FALSE(driver().allocations.contains(data)) << "its buffer id must not get another size";
 }
 
+TEST_F(DropIn, NoTwoAllocationsShowTheSameIdOrHandle) {
+  using Ask = std::function<CUresult(void* answer, CUdeviceptr data)>;
+  const std::vector<Ask> ways{
+      [](void* id, CUdeviceptr data) {
+        return CU(cuPointerGetAttribute)(id, CU_POINTER_ATTRIBUTE_BUFFER_ID, data + 8);
+      },
+      [](void* id, CUdeviceptr data) {
+        CUpointer_attribute which = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+        return CU(cuPointerGetAttributes)(1, &which, &id, data);
+      },
+      [](void* tokens, CUdeviceptr data) {
+        return CU(cuPointerGetAttribute)(tokens, CU_POINTER_ATTRIBUTE_P2P_TOKENS, data);
+      },
+      [](void* handle, CUdeviceptr data) {
+        return CU(cuIpcGetMemHandle)(static_cast<CUipcMemHandle*>(handle), data);
+      },
+      [](void* handle, CUdeviceptr data) {
+        return CU(cuMemGetHandleForAddressRange)(handle, data, MiB, {}, 0);
+      }};
+  for (const Ask& ask : ways) {
+    std::array<CUipcMemHandle, 2> answers{};
+    for (CUipcMemHandle& answer : answers) {
+      const CUdeviceptr data = allocate(MiB);
+      OK(ask(&answer, data));
+      release(data);
+    }
+    EXPECT_NE(std::memcmp(&answers.front(), &answers.back(), sizeof(CUipcMemHandle)), 0);
+  }
+  EXPECT_TRUE(is_caching());
+}
+
 TEST_F(DropIn, AReusedBlockIsAsGoodAsNew) {
   const auto managed = [](std::size_t bytes, unsigned flags = CU_MEM_ATTACH_GLOBAL) {
     CUdeviceptr data = 0;

@@ -203,6 +203,7 @@ CUresult cuPointerGetAttribute(void* result, CUpointer_attribute which, CUdevice
     *static_cast<std::uint64_t*>(result) = std::map<int, std::uint64_t>{
         {CU_POINTER_ATTRIBUTE_CONTEXT, reinterpret_cast<std::uint64_t>(each.context)},
         {CU_POINTER_ATTRIBUTE_BUFFER_ID, each.id},
+        {CU_POINTER_ATTRIBUTE_P2P_TOKENS, each.id},
         {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, start},
         {CU_POINTER_ATTRIBUTE_RANGE_SIZE,
          each.size}}.at(which);
@@ -212,6 +213,14 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* which, void
                                 CUdeviceptr address) {
   for (unsigned i = 0; i < count; ++i) cuPointerGetAttribute(results[i], which[i], address);
   return CUDA_SUCCESS;
+}
+/// A handle holds the buffer id.
+CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
+  return cuPointerGetAttribute(handle, CU_POINTER_ATTRIBUTE_BUFFER_ID, address);
+}
+CUresult cuMemGetHandleForAddressRange(void* handle, CUdeviceptr address, size_t,
+                                       CUmemRangeHandleType, unsigned long long) {
+  return cuPointerGetAttribute(handle, CU_POINTER_ATTRIBUTE_BUFFER_ID, address);
 }
 CUresult cuPointerSetAttribute(const void*, CUpointer_attribute, CUdeviceptr address) {
   return change(address);

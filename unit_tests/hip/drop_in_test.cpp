@@ -5,6 +5,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include <array>
+#include <set>
 
 #include "stand_in.hpp"
 
@@ -45,6 +46,18 @@ TEST(AmdCalls, TheSizeAttributeIsWhatWasAskedAndHas32Bits) {
             hipSuccess);
   EXPECT_EQ(size, (std::array<std::uint32_t, 2>{1000, 7}));
   EXPECT_EQ(hipFree(data), hipSuccess);
+}
+
+TEST(AmdCalls, EachAllocationShowsANewBufferId) {
+  std::set<std::uint32_t> ids;
+  for (int i = 0; i < 100; ++i) {
+    void* data = nullptr;
+    std::uint32_t id = 0;
+    ASSERT_EQ(hipMalloc(&data, 4096), hipSuccess);
+    EXPECT_EQ(hipPointerGetAttribute(&id, HIP_POINTER_ATTRIBUTE_BUFFER_ID, data), hipSuccess);
+    ASSERT_TRUE(ids.insert(id).second);
+    EXPECT_EQ(hipFree(data), hipSuccess);
+  }
 }
 
 TEST(AmdCalls, StreamOrderedAllocationsStillWork) {
