@@ -120,12 +120,20 @@ Status get_proc_address(Cache& /*cache*/, const Call& call, const char* /*name*/
   WITH_PTSZ(X, cuMemPrefetchBatchAsync, change_blocks) \
   WITH_PTSZ(X, cuMemDiscardAndPrefetchBatchAsync, change_blocks) \
   /* Graph captures */ \
+  X(cuStreamBeginCapture, begin_capture<legacy>) \
+  X(cuStreamBeginCapture_ptsz, begin_capture<per_thread>) \
   X(cuStreamBeginCapture_v2, begin_capture<legacy>) \
   X(cuStreamBeginCapture_v2_ptsz, begin_capture<per_thread>) \
   X(cuStreamBeginCaptureToGraph, begin_capture<legacy>) \
   X(cuStreamBeginCaptureToGraph_ptsz, begin_capture<per_thread>) \
+  X(cuStreamBeginRecaptureToGraph, begin_capture<legacy>) \
+  X(cuStreamBeginRecaptureToGraph_ptsz, begin_capture<per_thread>) \
+  X(cuStreamBeginCaptureToCig, begin_capture<legacy>) \
+  X(cuStreamBeginCaptureToCig_ptsz, begin_capture<per_thread>) \
   X(cuStreamEndCapture, end_capture<legacy>) \
   X(cuStreamEndCapture_ptsz, end_capture<per_thread>) \
+  X(cuStreamEndCaptureToCig, end_capture<legacy>) \
+  X(cuStreamEndCaptureToCig_ptsz, end_capture<per_thread>) \
   X(cuStreamDestroy, end_capture<legacy>) \
   X(cuStreamDestroy_v2, end_capture<legacy>) \
   /* Contexts */ \

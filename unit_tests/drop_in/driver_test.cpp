@@ -359,6 +359,23 @@ TEST_F(DropIn, RestsDuringAnyCapture) {
   EXPECT_TRUE(is_caching());
 }
 
+TEST_F(DropIn, KnowsEveryCallThatBeginsACapture) {
+  auto* const stream = reinterpret_cast<CUstream>(&m_context);
+  const std::map<std::string, std::string> ends{
+      {"cuStreamBeginCapture", "cuStreamEndCapture"},
+      {"cuStreamBeginCaptureToCig", "cuStreamEndCaptureToCig"},
+      {"cuStreamBeginCaptureToGraph", "cuStreamEndCapture"},
+      {"cuStreamBeginRecaptureToGraph", "cuStreamEndCapture"}};
+  for (const auto& [begin, end] : ends) {
+    constexpr int first_version = 10000;
+    CUgraph graph = nullptr;
+    OK(find<CUresult(CUstream)>(begin.c_str(), first_version)(stream));
+    EXPECT_FALSE(is_caching()) << begin;
+    OK(find<CUresult(CUstream, CUgraph*)>(end.c_str())(stream, &graph));
+    EXPECT_TRUE(is_caching()) << end;
+  }
+}
+
 TEST_F(DropIn, ForgetsTheBlocksOfAContextThatIsResetAndOnlyThose) {
   use_device(1);
   ASSERT_TRUE(is_caching());

@@ -288,6 +288,21 @@ CUresult cuEventSynchronize(CUevent event) {
   return event->context->fault;
 }
 
+// The other calls that begin or end a capture. Their names are labels, because they differ between
+// releases of cuda.h.
+#define BEGINS_CAPTURE(name)                             \
+  CUresult begin_##name(CUstream stream) __asm__(#name); \
+  CUresult begin_##name(CUstream stream) { return cuStreamBeginCapture(stream, {}); }
+BEGINS_CAPTURE(cuStreamBeginCapture)
+BEGINS_CAPTURE(cuStreamBeginCaptureToCig)
+BEGINS_CAPTURE(cuStreamBeginCaptureToGraph)
+BEGINS_CAPTURE(cuStreamBeginRecaptureToGraph)
+CUresult end_capture_to_cig(CUstream stream) __asm__("cuStreamEndCaptureToCig");
+CUresult end_capture_to_cig(CUstream stream) {
+  CUgraph graph = nullptr;
+  return cuStreamEndCapture(stream, &graph);
+}
+
 // The other functions that UCX hooks. No test calls them. Their names are labels, because cuda.h
 // hides some of the names behind macros.
 #define UNSUPPORTED(name)                       \
