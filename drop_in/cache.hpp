@@ -46,6 +46,9 @@ class Cache {
   std::size_t returnable_bytes();
   /// Passes on a call that may destroy a context, and with it that context's blocks.
   Status destroy_context(const Call& call);
+  /// Only the last release of a device's primary context destroys it, so the cache counts them.
+  void note_retained(int device);
+  Status release_primary_context(const Call& call, int device);
   /// Waiting for a context invalidates its graph captures, so the cache rests during any capture.
   Status begin_capture(const Call& call, Word stream);
   Status end_capture(const Call& call, Word stream);
@@ -95,6 +98,9 @@ class Cache {
   // go to the vendor instead. Locking the gate then waits for those that are still inside.
   std::shared_mutex m_gate;
   std::atomic<int> m_pauses{0};
+
+  std::recursive_mutex m_retains_mutex;  // a tool's hook may retain a context during a release
+  std::map<int, int> m_retains;          // by device. Too low if a retain did not pass through us
 
   std::mutex m_mutex;  // never held during a wait for the device
   std::unordered_map<Word, Block> m_blocks;

@@ -75,7 +75,7 @@ bool Cache::only_its_context_can_use(const Block& block) {
 
 /// Learns, without waiting, how far the device has come since the frees that did not wait.
 void Cache::check_progress(FreeList& list) {
-  if (!m_has_marks || settings().frees_wait) return;
+  if (!m_has_marks || settings().frees_wait || m_pauses != 0) return;
   const auto mark_is_pending = [&] { return list.marked_at > list.finished_at; };
   const auto query_mark = [&] {
     if (mark_is_pending() && vendor.query_event(list.mark) == success)

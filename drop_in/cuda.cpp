@@ -37,6 +37,16 @@ Status create_context(Cache& cache, const Call& call, const Word* context) {
   return status;
 }
 
+Status retain_primary_context(Cache& cache, const Call& call, const Word* context, int device) {
+  const Status status = create_context(cache, call, context);
+  if (status == success) cache.note_retained(device);
+  return status;
+}
+
+Status release_primary_context(Cache& cache, const Call& call, int device) {
+  return cache.release_primary_context(call, device);
+}
+
 Status change_blocks(Cache& cache, const Call& call, const Word* addresses,
                      const std::size_t* /*sizes*/, std::size_t count) {
   if (addresses == nullptr) return call();
@@ -137,13 +147,13 @@ Status get_proc_address(Cache& /*cache*/, const Call& call, const char* /*name*/
   X(cuStreamDestroy, end_capture<legacy>) \
   X(cuStreamDestroy_v2, end_capture<legacy>) \
   /* Contexts */ \
-  X(cuDevicePrimaryCtxRetain, create_context) \
+  X(cuDevicePrimaryCtxRetain, retain_primary_context) \
   X(cuCtxCreate_v2, create_context) \
   X(cuCtxCreate_v3, create_context) \
   X(cuCtxCreate_v4, create_context) \
   X(cuGreenCtxCreate, create_context) \
-  X(cuDevicePrimaryCtxRelease, destroy_context) \
-  X(cuDevicePrimaryCtxRelease_v2, destroy_context) \
+  X(cuDevicePrimaryCtxRelease, release_primary_context) \
+  X(cuDevicePrimaryCtxRelease_v2, release_primary_context) \
   X(cuDevicePrimaryCtxReset, destroy_context) \
   X(cuDevicePrimaryCtxReset_v2, destroy_context) \
   X(cuCtxDestroy, destroy_context) \

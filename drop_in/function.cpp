@@ -92,7 +92,7 @@ void Function::resolve() noexcept {
 }
 
 Status Function::call(const Arguments& arguments) noexcept {
-  if (next == nullptr) resolve();
+  resolve_once();
   if (next == nullptr) return not_found;
   void* const target = is_running() ? address() : next.load();
   if (target == nullptr) return not_found;

@@ -26,6 +26,9 @@ struct Function {
   void* address() noexcept;
   /// Looks up the next definition, so that another tool which replaces the function still sees it.
   void resolve() noexcept;
+  void resolve_once() noexcept {
+    if (next == nullptr) resolve();
+  }
   /// Returns `not_found` if there is no definition.
   Status call(const Arguments& arguments) noexcept;
   Status operator()(auto... arguments) noexcept { return call({(Word)arguments...}); }

@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <future>
 #include <random>
 #include <thread>
 
@@ -390,11 +391,56 @@ TEST_F(DropIn, ForgetsTheBlocksOfAContextThatIsResetAndOnlyThose) {
     EXPECT_EQ(driver().bytes_used(0), 120 * MiB);
     EXPECT_EQ(fresh.size(), 120U);
   }
-  OK(CU(cuDevicePrimaryCtxRelease)(1));
   use_device(1);
+  OK(CU(cuDevicePrimaryCtxRelease)(1));
   const std::uint64_t before = driver().allocation_count;
   allocate(MiB);
   EXPECT_EQ(driver().allocation_count, before);
+}
+
+TEST_F(DropIn, CallsOnContextsDoNotWaitForAnotherThreadsFree) {
+  std::promise<void> free_is_waiting;
+  std::promise<void> calls_are_done;
+  driver().before_wait = [&] {
+    free_is_waiting.set_value();
+    EXPECT_EQ(calls_are_done.get_future().wait_for(std::chrono::seconds(10)),
+              std::future_status::ready);
+  };
+  const std::jthread other([] {
+    use_device(0);
+    release(allocate(600 * MiB));  // so large that it waits with --no-wait too
+  });
+  ASSERT_EQ(free_is_waiting.get_future().wait_for(std::chrono::seconds(10)),
+            std::future_status::ready);
+
+  for (const int device : {0, 1}) {  // the context of device 1 is destroyed
+    use_device(device);
+    OK(CU(cuDevicePrimaryCtxRelease)(device));
+  }
+  CUcontext own = nullptr;
+  OK(find<CUresult(CUcontext*, unsigned, CUdevice)>("cuCtxCreate")(&own, 0, 0));
+  OK(CU(cuCtxDestroy)(own));
+  calls_are_done.set_value();
+}
+
+TEST_F(DropIn, OnlyTheLastReleaseOfAContextDisturbsTheCache) {
+  const CUdeviceptr data = allocate(MiB);
+  OK(launch());
+  release(data);
+  allocate(64);  // a miss, which marks the work so far
+  m_context->finished = m_context->submitted;
+  OK(launch());
+  use_device(0);
+  OK(CU(cuDevicePrimaryCtxRelease)(0));
+  EXPECT_EQ(allocate(MiB), data) << "the mark says that its work has finished";
+
+  churn(MiB, 100);
+  OK(CU(cuDevicePrimaryCtxRelease)(0));
+  EXPECT_EQ(driver().live_events, 0);
+  use_device(0);
+  const CUdeviceptr fresh = allocate(MiB);
+  EXPECT_TRUE(driver().allocations.contains(fresh));
+  EXPECT_TRUE(is_caching());
 }
 
 TEST_F(DropIn, AResetBehindItsBackLeavesNoDeadBlockInUse) {

@@ -116,10 +116,18 @@ CUresult cuGetProcAddress(const char* name, void** found, int version, cuuint64_
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  const Lock lock(driver().mutex);
+  ++driver().retains[device];
   *context = &g_primary.at(device);
   return CUDA_SUCCESS;
 }
-CUresult cuDevicePrimaryCtxRelease(CUdevice /*device*/) { return CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  const Lock lock(driver().mutex);
+  int& retains = driver().retains[device];
+  if (retains == 0) return CUDA_ERROR_INVALID_CONTEXT;
+  --retains;
+  return retains == 0 ? destroy(&g_primary.at(device)) : CUDA_SUCCESS;
+}
 #undef cuDevicePrimaryCtxReset
 CUresult cuDevicePrimaryCtxReset(CUdevice device) { return destroy(&g_primary.at(device)); }
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) { return destroy(&g_primary.at(device)); }
@@ -154,6 +162,7 @@ CUresult cuCtxGetDevice(CUdevice* device) {
   return CUDA_SUCCESS;
 }
 CUresult cuCtxSynchronize() {
+  driver().before_wait();
   const Lock lock(driver().mutex);
   if (driver().captures.empty()) return wait(current());
   ++driver().spoilt_captures;

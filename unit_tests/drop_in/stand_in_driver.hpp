@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <set>
@@ -46,6 +47,9 @@ struct Driver {
   std::size_t taken_by_others = 0;
   std::uint64_t allocation_count = 0;
   std::set<CUstream> captures;
+  std::map<CUdevice, int> retains;  ///< Of the primary contexts.
+  /// Runs at the start of each cuCtxSynchronize, with no lock held.
+  std::function<void()> before_wait = [] {};
   int spoilt_captures = 0, live_events = 0, uses_of_dead_events = 0;
 };
 
