@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <tether/tether.hpp>
 
 namespace py = pybind11;
@@ -48,7 +49,20 @@ std::uintptr_t handle_of(const py::object& stream) {
   if (stream.is_none()) return 0;
   if (!py::hasattr(stream, "__cuda_stream__"))
     throw py::type_error("stream must be None, or have a __cuda_stream__ method");
-  return py::tuple(stream.attr("__cuda_stream__")())[1].cast<std::uintptr_t>();
+  const py::tuple answer = stream.attr("__cuda_stream__")();
+  const int version = answer[0].cast<int>();
+  if (version != 0) {
+    throw py::value_error("stream speaks version " + std::to_string(version) +
+                          " of __cuda_stream__, and only version 0 is known");
+  }
+  return answer[1].cast<std::uintptr_t>();
+}
+
+/// What DLPack calls `stream` on a type of device. The default stream is 1 on CUDA, and 0 on ROCm.
+py::object dlpack_stream(int device, std::uintptr_t stream) {
+  if (device == kDLCPU) return py::none();
+  const bool is_rocm = device == kDLROCM || device == kDLROCMHost;
+  return py::int_(stream == 0 && !is_rocm ? 1 : stream);
 }
 
 /// Borrows the memory of `array`. Its producer makes `stream` wait for the work that fills it.
@@ -57,9 +71,8 @@ std::shared_ptr<DLManagedTensor> borrow(const py::object& array, std::uintptr_t 
   const int device = py::tuple(array.attr("__dlpack_device__")())[0].cast<int>();
   if ((device == kDLCPU) != on_host)
     throw py::value_error(on_host ? "x must be in host memory" : "x must be on the GPU");
-  // DLPack calls CUDA's default stream 1.
-  const py::object order = on_host ? py::object(py::none()) : py::int_(stream == 0 ? 1 : stream);
-  const py::object capsule = array.attr("__dlpack__")(py::arg("stream") = order);
+  const py::object capsule =
+      array.attr("__dlpack__")(py::arg("stream") = dlpack_stream(device, stream));
   auto* tensor = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
   if (tensor == nullptr) throw py::error_already_set();
   PyCapsule_SetName(capsule.ptr(), "used_dltensor");  // calling its deleter is now up to us
@@ -72,7 +85,8 @@ tether::Event<> smooth_array(const py::object& array, const py::object& stream) 
   const std::uintptr_t handle = handle_of(stream);
   const std::shared_ptr<DLManagedTensor> held = borrow(array, handle);
   const DLTensor& x = held->dl_tensor;
-  if (x.ndim != 1 || x.dtype.code != kDLFloat || x.dtype.bits != 64 || x.shape[0] > INT32_MAX ||
+  const bool is_float64 = x.dtype.code == kDLFloat && x.dtype.bits == 64 && x.dtype.lanes == 1;
+  if (x.ndim != 1 || !is_float64 || x.shape[0] > INT32_MAX ||
       (x.strides != nullptr && x.shape[0] > 1 && x.strides[0] != 1)) {
     throw py::value_error("x must be a contiguous vector of fewer than 2**31 float64 values");
   }
@@ -108,6 +122,7 @@ PYBIND11_MODULE(smoothing, exported) {
   exported.def(
       "smooth", &smooth_array, py::arg("x"), py::arg("stream") = py::none(),
       "Smooths x in place, in the order of the stream, and returns an Event without waiting.");
+  exported.def("_dlpack_stream", &dlpack_stream);  // so that a machine without a GPU can test it
   exported.def("plans_made", [] { return tether::stats().resource_misses; });
   exported.def("collect", &tether::collect, "Releases the arrays whose work has finished.");
   py::class_<tether::Event<>>(exported, "Event")

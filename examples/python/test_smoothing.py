@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """Runs the module on NumPy's arrays in a host build, and on PyTorch's and CuPy's on a GPU."""
 
+import ctypes
 import gc
 import importlib
 import subprocess
 import sys
+import types
 import unittest
 import weakref
 
@@ -53,6 +55,11 @@ class Cases:
         with self.assertRaisesRegex(TypeError, "__cuda_stream__"):
             smoothing.smooth(self.array(START), 7)
 
+    def test_an_unknown_version_of_the_stream_protocol_is_refused(self):
+        stream = types.SimpleNamespace(__cuda_stream__=lambda: (1, 0))
+        with self.assertRaisesRegex(ValueError, "version 1"):
+            smoothing.smooth(self.array(START), stream)
+
     def test_the_interpreter_exits_with_everything_alive(self):
         program = (f"from test_smoothing import *\ncase = {type(self).__name__}()\ncase.setUp()\n"
                    "x, stream = case.array(START), case.stream()\n"
@@ -61,10 +68,40 @@ class Cases:
         self.assertEqual((child.returncode, child.stderr), (0, b""))
 
 
+class DLPackStreams(unittest.TestCase):
+    CPU, CUDA, ROCM = 1, 2, 10
+
+    def test_each_vendor_has_its_own_number_for_the_default_stream(self):
+        self.assertIsNone(smoothing._dlpack_stream(self.CPU, 0))
+        self.assertEqual(smoothing._dlpack_stream(self.CUDA, 0), 1)
+        self.assertEqual(smoothing._dlpack_stream(self.ROCM, 0), 0)
+
+    def test_another_stream_goes_by_its_handle(self):
+        for device in self.CUDA, self.ROCM:
+            self.assertEqual(smoothing._dlpack_stream(device, 4096), 4096)
+
+
+class TensorStart(ctypes.Structure):
+    """The first fields of a DLTensor."""
+    _fields_ = [("data", ctypes.c_void_p), ("device", ctypes.c_int32 * 2), ("ndim", ctypes.c_int32),
+                ("code", ctypes.c_uint8), ("bits", ctypes.c_uint8), ("lanes", ctypes.c_uint16)]
+
+
 @unittest.skipUnless(smoothing.on_host, "the module is built for a GPU")
 class WithNumPy(Cases, unittest.TestCase):
     def setUp(self):
         self.array, self.to_numpy, self.stream = numpy.array, numpy.asarray, smoothing.HostStream
+
+    def test_elements_with_several_lanes_are_refused(self):
+        x = self.array(START)
+        capsule = x.__dlpack__()
+        pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi))
+        TensorStart.from_address(pointer_of(capsule, b"dltensor")).lanes = 2
+        pairs = types.SimpleNamespace(__dlpack__=lambda stream: capsule,
+                                      __dlpack_device__=x.__dlpack_device__)
+        with self.assertRaisesRegex(ValueError, "float64"):
+            smoothing.smooth(pairs)
 
     def test_a_dropped_array_lives_until_its_work_has_finished(self):
         x, stream = self.array(START), self.stream()
