@@ -52,6 +52,7 @@ class Cache {
   /// Waiting for a context invalidates its graph captures, so the cache rests during any capture.
   Status begin_capture(const Call& call, Word stream);
   Status end_capture(const Call& call, Word stream);
+  bool sees_a_capture();
 
   /// The program has changed, measured or exported the block around `address`, so it is no longer
   /// as good as new, and its free will go to the vendor. Returns the size that was asked, or 0 if
@@ -59,6 +60,12 @@ class Cache {
   std::size_t exclude(Word address);
   /// Returns every cached block to the vendor.
   void release();
+  bool has_device_blocks(int device);
+
+  /// Changes whenever the card's unused memory should be read again.
+  std::uint64_t memory_epoch() const { return m_changes / frees_between_checks; }
+  /// The vendor has allocated or freed memory.
+  void note_memory_changed() { m_changes += frees_between_checks; }
 
   Vendor& vendor;
   Statistics statistics;

@@ -36,8 +36,9 @@ Status Cache::allocate(const Call& call, const Request& request) {
       vendor.clear_error();
     }
   }
-  m_changes += frees_between_checks;
-  return with_room(call);
+  const Status status = with_room(call);
+  note_memory_changed();
+  return status;
 }
 
 /// Makes `wanted` a copy of a cached block, or else sets the size to allocate.
@@ -69,7 +70,7 @@ Status Cache::allocate_new(Function& allocate, const Request& request, Block blo
   const Status status = allocate(request.result, block.size, request.flags);
   if (status != success) return status;
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  m_changes += frees_between_checks;
+  note_memory_changed();
   block.address = *request.result;
   block.buffer_id = vendor.attribute(Attribute::buffer_id, block.address);
 

@@ -42,6 +42,11 @@ Status Cache::end_capture(const Call& call, Word stream) {
   return status;
 }
 
+bool Cache::sees_a_capture() {
+  const Lock lock(m_mutex);
+  return !m_captures.empty();
+}
+
 void Cache::forget_capture(Word stream) {
   const Lock lock(m_mutex);
   const auto found = m_captures.find(key_of(stream));

@@ -30,7 +30,7 @@ Status Cache::free(const Call& call, Word address, unsigned kinds) {
     forget(block);
   }
   lock.unlock();
-  m_changes += frees_between_checks;
+  note_memory_changed();
   return call();
 }
 

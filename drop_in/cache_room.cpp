@@ -49,6 +49,14 @@ std::size_t Cache::returnable_bytes() {
   return bytes;
 }
 
+bool Cache::has_device_blocks(int device) {
+  const Lock lock(m_mutex);
+  for (const auto& [key, list] : m_lists) {
+    if (!list.on_host && list.device == device && list.cached_bytes != 0) return true;
+  }
+  return false;
+}
+
 void Cache::release() {
   if (!enabled) return;
   const Pause pause(m_pauses);
@@ -80,10 +88,7 @@ Status Cache::with_room(const Call& call) {
 /// Tether's pools wait for the device, so no capture may be under way or begin.
 bool Cache::release_pools_unless_capturing() {
   const Access no_new_capture(m_gate);
-  Lock lock(m_mutex);
-  const bool capturing = !m_captures.empty();
-  lock.unlock();
-  return !capturing && release_pools();
+  return !sees_a_capture() && release_pools();
 }
 
 }  // namespace tether::drop_in

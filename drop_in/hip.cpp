@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "handlers.hpp"
+#include "scratch_guard.hpp"
 
 namespace tether::drop_in {
 namespace {
@@ -31,6 +32,41 @@ Cache& cache() {
   return instance;
 }
 
+ScratchGuard& scratch_guard() {
+  static ScratchGuard& instance = *new ScratchGuard(cache());
+  return instance;
+}
+
+Status allocate_uncached(Cache& cache, const Call& call) {
+  const Status status = cache.with_room(call);
+  cache.note_memory_changed();
+  return status;
+}
+
+Status launch(Cache& cache, const Call& call, Word kernel) {
+  scratch_guard().before_launch(kernel);
+  return cache.with_room(call);
+}
+
+Status launch_configured(Cache& cache, const Call& call, Word /*configuration*/, Word kernel) {
+  return launch(cache, call, kernel);
+}
+
+Status launch_from_module(Cache& cache, const Call& call, Word kernel) {
+  scratch_guard().before_module_launch(kernel);
+  return cache.with_room(call);
+}
+
+Status launch_configured_from_module(Cache& cache, const Call& call, Word /*configuration*/,
+                                     Word kernel) {
+  return launch_from_module(cache, call, kernel);
+}
+
+Status launch_graph(Cache& cache, const Call& call) {
+  scratch_guard().before_graph_launch();
+  return cache.with_room(call);
+}
+
 /// A cache cannot serve this call exactly. But before ROCm 7, Kokkos takes all its Views from it by
 /// default, so the user must hear why nothing gets faster.
 Status allocate_in_stream(Cache& cache, const Call& call) {
@@ -41,7 +77,7 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
         "come from there, build Kokkos with -DKokkos_ENABLE_IMPL_HIP_MALLOC_ASYNC=OFF.\n",
         stderr);
   }
-  return cache.with_room(call);
+  return allocate_uncached(cache, call);
 }
 
 }  // namespace
@@ -61,22 +97,22 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
   X(hipFreeAsync, free_in_stream) \
   /* Other allocators */ \
   X(hipMallocAsync, allocate_in_stream) \
-  X(hipMallocFromPoolAsync, with_room) \
-  X(hipMemCreate, with_room) \
-  X(hipExtMallocWithFlags, with_room) \
-  X(hipMallocPitch, with_room) \
-  X(hipMemAllocPitch, with_room) \
-  X(hipMalloc3D, with_room) \
-  X(hipMallocArray, with_room) \
-  X(hipMalloc3DArray, with_room) \
-  X(hipArrayCreate, with_room) \
-  X(hipArray3DCreate, with_room) \
-  X(hipHostRegister, with_room) \
-  X(hipModuleLoad, with_room) \
-  X(hipModuleLoadData, with_room) \
-  X(hipGraphInstantiate, with_room) \
-  X(hipGraphInstantiateWithFlags, with_room) \
-  X(hipGraphLaunch, with_room)
+  X(hipMallocFromPoolAsync, allocate_uncached) \
+  X(hipMemCreate, allocate_uncached) \
+  X(hipExtMallocWithFlags, allocate_uncached) \
+  X(hipMallocPitch, allocate_uncached) \
+  X(hipMemAllocPitch, allocate_uncached) \
+  X(hipMalloc3D, allocate_uncached) \
+  X(hipMallocArray, allocate_uncached) \
+  X(hipMalloc3DArray, allocate_uncached) \
+  X(hipArrayCreate, allocate_uncached) \
+  X(hipArray3DCreate, allocate_uncached) \
+  X(hipHostRegister, allocate_uncached) \
+  X(hipModuleLoad, allocate_uncached) \
+  X(hipModuleLoadData, allocate_uncached) \
+  X(hipModuleLoadDataEx, allocate_uncached) \
+  X(hipGraphInstantiate, allocate_uncached) \
+  X(hipGraphInstantiateWithFlags, allocate_uncached)
 
 #define OTHER_CALLS(X) \
   X(hipMemGetInfo, get_memory_info) \
@@ -94,6 +130,18 @@ Status allocate_in_stream(Cache& cache, const Call& call) {
   X(hipMemAdvise_v2, change_block) \
   X(hipMemPrefetchAsync, change_block) \
   X(hipMemPrefetchAsync_v2, change_block) \
+  /* Launches */ \
+  X(hipLaunchKernel, launch) \
+  X(hipLaunchKernel_spt, launch) \
+  X(hipLaunchCooperativeKernel, launch) \
+  X(hipLaunchCooperativeKernel_spt, launch) \
+  X(hipExtLaunchKernel, launch) \
+  X(hipLaunchKernelExC, launch_configured) \
+  X(hipModuleLaunchKernel, launch_from_module) \
+  X(hipModuleLaunchCooperativeKernel, launch_from_module) \
+  X(hipDrvLaunchKernelEx, launch_configured_from_module) \
+  X(hipGraphLaunch, launch_graph) \
+  X(hipGraphLaunch_spt, launch_graph) \
   /* Graph captures */ \
   X(hipStreamBeginCapture, begin_capture<legacy>) \
   X(hipStreamBeginCapture_spt, begin_capture<per_thread>) \

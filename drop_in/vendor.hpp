@@ -17,13 +17,18 @@ enum class Attribute : unsigned {
 /// What the cache needs from CUDA's driver or HIP's runtime, whose calls have the same arguments.
 /// A *context* is a CUDA context or a HIP device. A free waits for the context of its block.
 struct Vendor {
+  /// Leaves no error behind for the program's hipGetLastError().
+  Status call_quietly(Function& function, auto... arguments) {
+    const bool had_error = peek_at_error.name != nullptr && peek_at_error() != success;
+    const Status status = function(arguments...);
+    if (status != success && !had_error) clear_error();
+    return status;
+  }
+
   /// Zero if `address` is in no allocation.
   Word attribute(Attribute which, Word address) {
-    const bool had_error = peek_at_error.name != nullptr && peek_at_error() != success;
     Word value = 0;
-    if (get_attribute(&value, which, address) == success) return value;
-    if (!had_error) clear_error();
-    return 0;
+    return call_quietly(get_attribute, &value, which, address) == success ? value : 0;
   }
 
   Status in_context(Word context, auto&& action) {

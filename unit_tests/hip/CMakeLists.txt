@@ -2,7 +2,8 @@
 # The real HIP back end and the drop-in, on a stand-in for AMD's runtime. Each program links the
 # stand-in ahead of the real library, so all of its calls go there.
 
-add_library(hip_stand_in SHARED stand_in_memory.cpp stand_in_state.cpp stand_in_streams.cpp ../sim/machine.cpp)
+add_library(hip_stand_in SHARED stand_in_launches.cpp stand_in_memory.cpp stand_in_state.cpp
+            stand_in_streams.cpp ../sim/machine.cpp)
 set_target_properties(hip_stand_in PROPERTIES OUTPUT_NAME amdhip64_stand_in)
 target_compile_features(hip_stand_in PUBLIC cxx_std_20)
 target_link_libraries(hip_stand_in PUBLIC hip::host Threads::Threads)
@@ -40,3 +41,6 @@ add_test(NAME hip_stand_in.calls_no_wait COMMAND tether-run --stats --no-wait $<
 set_tests_properties(hip_stand_in.calls_launched hip_stand_in.calls_no_wait PROPERTIES
                      PASS_REGULAR_EXPRESSION "calls hipMallocAsync.*PASSED.*hits: +[1-9]"
                      FAIL_REGULAR_EXPRESSION "FAILED|SKIPPED")
+foreach(case AKernelFindsRoomForItsPrivateMemory AModulesKernelFindsRoom ACapturedKernelFindsRoom)
+  add_test(NAME hip_stand_in.${case} COMMAND tether-run $<TARGET_FILE:hip_drop_in> --gtest_filter=*.${case})
+endforeach()
