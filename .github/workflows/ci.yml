@@ -24,7 +24,7 @@ jobs:
           curl -fsSLO https://developer.download.nvidia.com/compute/cuda/repos/debian12/x86_64/cuda-keyring_1.1-1_all.deb
           dpkg -i cuda-keyring_1.1-1_all.deb
           apt-get update
-          apt-get install -y cuda-minimal-build-13-0 cuda-driver-dev-13-0
+          apt-get install -y cuda-minimal-build-13-0 cuda-driver-dev-13-0 libcublas-dev-13-0 libcufft-dev-13-0
           echo /usr/local/cuda/bin >>"$GITHUB_PATH"
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4

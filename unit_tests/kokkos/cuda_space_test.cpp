@@ -160,6 +160,25 @@ TEST_F(CudaSpace, ACallThatACaptureDropsReportsAFailure) {
   EXPECT_EQ(sum(parts[0].space(), data), 0);
 }
 
+TEST_F(CudaSpace, TheDriversOwnEventsForkAStreamInsideACapture) {
+  const auto parts = partition<Cuda>(2);
+  const Ints data("data", 100);
+  cudaEvent_t event = nullptr;
+  ASSERT_EQ(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), cudaSuccess);
+  const auto graph = parts[0].capture([&] {
+    cudaEventRecord(event, parts[0].native());
+    parts[1].wait_for(event);
+    set_to_index(parts[1].space(), data);
+    parts[0].wait_for(parts[1].record());
+  });
+  EXPECT_EQ(sum(parts[1].space(), data), 0);
+  graph.launch();
+  cudaEventRecord(event, parts[0].native());
+  cudaEventSynchronize(event);
+  EXPECT_EQ(sum(parts[1].space(), data), sum_below(100));
+  cudaEventDestroy(event);
+}
+
 TEST_F(CudaSpace, ADroppedGraphIsDestroyedWithNoFurtherCall) {
   static std::atomic<bool> destroyed;
   destroyed = false;

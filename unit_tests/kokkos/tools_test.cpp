@@ -147,7 +147,8 @@ TYPED_TEST(Tools, GetTheirFencesWhenSetChainedAndRestoredAroundTethersOwn) {
   });
   EXPECT_EQ(fence(), "ba");
   tools::set_callbacks(saved);
-  EXPECT_EQ(fence(), "a");
+  tools::set_end_fence_callback([](std::uint64_t) { seen += 'z'; });
+  EXPECT_EQ(fence(), "az");
 }
 
 TEST(Printing, ShowsTheConfigurationAndTheCounts) {
