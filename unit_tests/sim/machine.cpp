@@ -176,8 +176,10 @@ void Machine::check_unused(const Range& memory, const Stream* stream, const char
   }
   for (const auto& weak : m_graphs) {
     const auto graph = weak.lock();
+    // Launches in flight were checked above, as work on their streams.
+    if (!graph || !graph->can_be_launched()) continue;
     // Within one capture, the order of its stream protects memory.
-    if (graph && (stream == nullptr || graph != stream->capture) && hooks_done == 0 &&
+    if ((stream == nullptr || graph != stream->capture) && hooks_done == 0 &&
         touches(graph->memory)) {
       violate(std::string(what) + " of a graph's memory");
     }

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,8 +40,11 @@ struct Graph {
   std::vector<Range> memory;
   std::vector<std::function<void()>> releases;
   std::vector<std::function<void()>> actions;
+  /// For a graph of Instance::capture: expires when the user drops the tether::Graph.
+  std::optional<std::weak_ptr<void>> handle;
 
   ~Graph();
+  bool can_be_launched() const { return !handle || !handle->expired(); }
 };
 
 struct Work {

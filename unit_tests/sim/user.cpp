@@ -178,7 +178,7 @@ void User::use_inert() {
   if (const auto* seat = pick(m_seats, m_step.a)) refused([&] { (*seat)->instance.fence(); });
   if (const auto* stream = pick(m_streams, m_step.a)) refused([&] { stream->native(); });
   if (const auto* event = pick(m_events, m_step.a)) refused([&] { event->first.done(); });
-  if (const auto* graph = pick(m_replays, m_step.a)) refused([&] { graph->first.launch(); });
+  if (const auto* replay = pick(m_replays, m_step.a)) refused([&] { replay->graph.launch(); });
   if (const auto* plan = pick(m_resources, m_step.a)) refused([&] { plan->get(); });
 }
 

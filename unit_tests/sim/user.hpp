@@ -44,6 +44,11 @@ class User {
     Points points;
     std::vector<std::weak_ptr<Graph>> graphs;
   };
+  struct Replay {
+    tether::Graph<Sim> graph;
+    std::weak_ptr<Seat> seat;
+    std::shared_ptr<void> handle;  // see Graph::handle
+  };
   struct Token;
   struct Memory {
     Workspace<Sim> workspace;
@@ -126,7 +131,7 @@ class User {
   std::vector<Memory> m_memory;
   std::vector<Cached<std::shared_ptr<void>>> m_resources;
   std::vector<std::pair<std::shared_ptr<Graph>, int>> m_graphs;
-  std::vector<std::pair<tether::Graph<Sim>, std::weak_ptr<Seat>>> m_replays;
+  std::vector<Replay> m_replays;
   std::vector<std::pair<HookId, std::shared_ptr<int>>> m_hooks;  // with the runs still due
   std::optional<CaptureGuard> m_guard;
   std::shared_ptr<Seat> m_capturing;

@@ -183,25 +183,29 @@ void User::capture_steps() {
   const Seat* seat = m_capturing ? nullptr : pick_seat(m_step.a);
   if (seat == nullptr || seat->instance.native() == nullptr) return;
   const auto uses = std::make_shared<Uses>();
+  const auto handle = std::make_shared<int>();
   const auto steps = [&, token = std::make_shared<Token>(*this, uses)](const auto& /*space*/) {
     uses->graphs.push_back(seat->stream->capture);
     for (int step = 0; step <= m_step.b % 3; ++step) {
       const auto temporary = seat->instance.workspace(std::size_t{256} << (m_step.c % 14));
       const Range range = Range::of(temporary.data(), temporary.size_bytes());
       const Lock lock(m_machine.mutex);
+      // To wait for memory, Tether may have ended the driver's graph and begun another.
+      uses->graphs.push_back(seat->stream->capture);
+      if (seat->stream->capture) seat->stream->capture->handle = handle;
       m_machine.check_reuse(range, seat->stream.get());
       m_machine.submit(seat->stream, {{}, {range}, nullptr});
     }
   };
-  m_replays.emplace_back(seat->instance.capture(steps), *pick(m_seats, m_step.a));
+  m_replays.push_back({seat->instance.capture(steps), *pick(m_seats, m_step.a), handle});
 }
 
 void User::replay() {
-  const auto* graph = pick(m_replays, m_step.a);
-  const std::shared_ptr<Seat> seat = graph != nullptr ? graph->second.lock() : nullptr;
+  const Replay* chosen = pick(m_replays, m_step.a);
+  const std::shared_ptr<Seat> seat = chosen != nullptr ? chosen->seat.lock() : nullptr;
   if (!seat || m_capturing || !seat->stream->alive) return;
   Machine::caller.borrowed = seat->borrowed;
-  graph->first.launch();
+  chosen->graph.launch();
 }
 
 void User::launch_graph() {
