@@ -31,7 +31,8 @@ void EventState::refuse_if_captured(const char* call) const {
        "another after launching the graph");
 }
 
-/// On AMD, a query invalidates any capture that the event's stream has begun since.
+/// On AMD, a query invalidates any capture that the event's stream has begun since, and no stream
+/// can wait for the event during that capture.
 template <class Query>
 void EventState::query(const Query& ask) {
   const bool touches_stream = !m_devices.driver.traits().events_outlive_streams;
@@ -92,8 +93,10 @@ double EventState::seconds_since(EventBase& earlier) {
 
 void EventState::order(const StreamState& stream) {
   const LateErrors late;
+  const auto wait = [&] { m_devices.wait_on_stream(stream.native(), stream.device(), m_native); };
+  if (!m_captured) return query(wait);
   const std::shared_lock lock(m_mutex);
-  m_devices.wait_on_stream(stream.native(), stream.device(), m_native);
+  wait();
 }
 
 void* EventState::native() {
