@@ -5,16 +5,51 @@
 #include <hip/hip_runtime_api.h>
 #undef __noinline__  // HIP's macro breaks an attribute in the standard library
 
+#include <future>
 #include <thread>
 
 #include "../support/fixture.hpp"
+#include "device/capture_lock.hpp"
 #include "stand_in.hpp"
 
 namespace tether::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Amd = BackendTest<Hip>;
+
+class Amd : public BackendTest<Hip> {
+ protected:
+  /// Queues work that adds one to `count`.
+  void add_one(const Instance<Hip>& instance) {
+    api.callback(instance.native(), [this] { ++count; });
+  }
+
+  void expect_working(const Instance<Hip>& instance) {
+    count = 0;
+    add_one(instance);
+    instance.capture([&] { add_one(instance); }).launch();
+    instance.fence();
+    EXPECT_EQ(count, 2);
+  }
+
+  /// Starts `call` on another thread in the middle of a capture. Both must succeed.
+  void expect_no_harm(const Instance<Hip>& instance, const std::function<void()>& call) {
+    count = 0;
+    std::future<std::string> error;
+    const auto graph = instance.capture([&] {
+      add_one(instance);
+      error = std::async(std::launch::async, error_of, call);
+      error.wait_for(50ms);  // gives a call that wrongly goes ahead the time to show it
+      add_one(instance);
+    });
+    EXPECT_EQ(error.get(), "no error");
+    graph.launch();
+    instance.fence();
+    EXPECT_EQ(count, 2);
+  }
+
+  std::atomic<int> count{0};
+};
 
 TEST_F(Amd, TheStandInCatchesAnEventThatOutlivesItsStream) {
   const auto misuse = [&] {
@@ -95,6 +130,112 @@ TEST_F(Amd, MemoryWaitsForWorkOnEveryDevice) {
   int current = -1;
   EXPECT_EQ(hipGetDevice(&current), hipSuccess);
   EXPECT_EQ(current, 0);
+}
+
+TEST_F(Amd, AnInvalidatedCaptureLeavesItsInstancesWorking) {
+  const auto origin = Instance<Hip>::create();
+  const auto fork = Instance<Hip>::create();
+  const auto invalidate = [&] {
+    fork.wait_for(origin.record());
+    add_one(fork);
+    EXPECT_EQ(hipStreamSynchronize(origin.native()), hipErrorStreamCaptureUnsupported);
+  };
+  EXPECT_ERROR(origin.capture(invalidate), "the driver cannot record");
+  expect_working(fork);
+  expect_working(origin);
+}
+
+TEST_F(Amd, ACaptureWithAnUnjoinedStreamLeavesItsStreamsWorking) {
+  const auto origin = Instance<Hip>::create();
+  hipStream_t library = new_stream();
+  const auto fork_for_good = [&] {
+    EXPECT_EQ(hipStreamWaitEvent(library, origin.record().native(), 0), hipSuccess);
+    api.callback(library, [] {});
+  };
+  EXPECT_ERROR(origin.capture(fork_for_good), "the driver cannot record");
+  EXPECT_EQ(hipStreamSynchronize(library), hipSuccess);
+  expect_working(origin);
+  api.destroy_stream(library);
+}
+
+TEST_F(Amd, ForksMayWaitForEachOther) {
+  const auto origin = Instance<Hip>::create();
+  const auto forks = partition<Hip>(3);
+  const auto exchange_in_a_ring = [&] {
+    for (const auto& fork : forks) fork.wait_for(origin.record());
+    for (std::size_t index = 0; index < forks.size(); ++index) {
+      add_one(forks[index]);
+      forks[(index + 1) % forks.size()].wait_for(forks[index].record());
+    }
+    forks[0].wait_for(forks[0].record());
+  };
+  origin.capture(exchange_in_a_ring).launch();
+  origin.fence();
+  EXPECT_EQ(count, 3);
+}
+
+TEST_F(Amd, AJoinMayBeginWithAFork) {
+  const auto all = partition<Hip>(3);
+  const auto join_and_add = [&] {
+    join(all);
+    for (const auto& each : all) add_one(each);
+  };
+  all.back().capture(join_and_add).launch();
+  all.back().fence();
+  EXPECT_EQ(count, 3);
+}
+
+TEST_F(Amd, ACaptureMayUseAnOlderEventOfItsStream) {
+  const auto origin = Instance<Hip>::create();
+  const auto outsider = Instance<Hip>::create();
+  const Event<Hip> older = origin.record();
+  const auto use_older_event = [&] {
+    add_one(origin);
+    older.wait();
+    EXPECT_TRUE(older.done());
+    outsider.wait_for(older);
+    add_one(origin);
+  };
+  origin.capture(use_older_event).launch();
+  origin.fence();
+  EXPECT_EQ(count, 2);
+}
+
+TEST_F(Amd, AnotherThreadMayUseAnOlderEventOfACapturingStream) {
+  const auto origin = Instance<Hip>::create();
+  const auto outsider = Instance<Hip>::create();
+  const Event<Hip> older = origin.record();
+  expect_no_harm(origin, [&] { older.wait(); });
+  expect_no_harm(origin, [&] { EXPECT_TRUE(older.done()); });
+  expect_no_harm(origin, [&] { outsider.wait_for(older); });
+}
+
+/// Kokkos makes these calls for a new space and for a copy without a space. This Kokkos has no HIP,
+/// so the test takes the DeviceAccess that Tether holds around them.
+TEST_F(Amd, AnotherThreadsBlockingCallsWaitForACapture) {
+  const auto origin = Instance<Hip>::create();
+  const Results bytes(api, 2);
+  const auto fill_and_copy = [&] {
+    EXPECT_EQ(hipMemset(bytes.data(), 7, 1), hipSuccess);
+    EXPECT_EQ(hipMemcpy(bytes.data() + 1, bytes.data(), 1, hipMemcpyDefault), hipSuccess);
+  };
+  expect_no_harm(origin, [&] {
+    const detail::DeviceAccess access;
+    fill_and_copy();
+  });
+  EXPECT_TRUE(bytes.all_are(7));
+}
+
+TEST_F(Amd, ACaptureIsRefusedIfAnotherThreadsOwnCallSpoilsIt) {
+  const auto origin = Instance<Hip>::create();
+  const Results bytes(api, 1);
+  const auto fill_on_another_thread = [&] {
+    add_one(origin);
+    const std::jthread other(
+        [&] { EXPECT_EQ(hipMemset(bytes.data(), 7, 1), hipErrorStreamCaptureImplicit); });
+  };
+  EXPECT_ERROR(origin.capture(fill_on_another_thread), "the driver cannot record");
+  expect_working(origin);
 }
 
 }  // namespace

@@ -86,6 +86,12 @@ hipError_t free_after_work(void* data) {
   });
 }
 
+/// hipMemcpy_common and hipMemset_common (hip_memory.cpp) begin with this.
+hipError_t check_blocking_call() {
+  return call(
+      [](Runtime& runtime) { runtime.refuse_during_any_capture(hipErrorStreamCaptureImplicit); });
+}
+
 }  // namespace
 
 void Runtime::free_all_memory(int device) {
@@ -191,6 +197,21 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* /*handle*/, void* data) {
   });
 }
 
+/// Before ROCm 6, hipPointerGetAttributes (hip_memory.cpp) fails for ordinary host memory.
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* data) {
+  return call([&](Runtime& /*runtime*/) {
+    *attributes = {};
+    const auto* found = find(data);
+#if HIP_VERSION >= 60000000
+    attributes->type = hipMemoryTypeUnregistered;
+    if (found == nullptr) return;
+    attributes->type = found->second.place == host ? hipMemoryTypeHost : hipMemoryTypeDevice;
+#endif
+    require(found != nullptr, hipErrorInvalidValue);
+    attributes->device = found->second.owner;
+  });
+}
+
 hipError_t hipMemsetAsync(void* data, int value, std::size_t bytes, hipStream_t stream) {
   return call([&](Runtime& runtime) {
     require(find(data) != nullptr, hipErrorInvalidValue);
@@ -206,10 +227,12 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemc
   });
 }
 hipError_t hipMemset(void* data, int value, std::size_t bytes) {
-  return hipMemsetAsync(data, value, bytes, nullptr);
+  const hipError_t status = check_blocking_call();
+  return status != hipSuccess ? status : hipMemsetAsync(data, value, bytes, nullptr);
 }
 hipError_t hipMemcpy(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind) {
-  const hipError_t status = hipMemcpyAsync(to, from, bytes, kind, nullptr);
+  hipError_t status = check_blocking_call();
+  if (status == hipSuccess) status = hipMemcpyAsync(to, from, bytes, kind, nullptr);
   return status != hipSuccess ? status : hipStreamSynchronize(nullptr);
 }
 

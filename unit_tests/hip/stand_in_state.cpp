@@ -48,6 +48,7 @@ Stream Runtime::stream(hipStream_t handle) {
 void Runtime::submit(const Stream& stream, sim::Work work) {
   if (stream->capture) {
     require(!captures.at(stream->capture).invalid, hipErrorStreamCaptureInvalidated);
+    streams.at(stream).comes_after[stream->id] = ++captures.at(stream->capture).nodes[stream->id];
     return stream->capture->actions.push_back(std::move(work.action));
   }
   // The null stream and the blocking ones wait for each other (Device::WaitActiveStreams).
@@ -94,7 +95,7 @@ void Runtime::refuse_during_capture() {
     const bool global = capture.mode == hipStreamCaptureModeGlobal && t_thread.mode == capture.mode;
     if (t_thread.mode == hipStreamCaptureModeRelaxed || capture.mode == hipStreamCaptureModeRelaxed)
       continue;
-    if (own || global) refused = capture.invalid = true;
+    if (capture.listed && (own || global)) refused = capture.invalid = true;
   }
   require(!refused, hipErrorStreamCaptureUnsupported);
 }
@@ -103,6 +104,32 @@ void Runtime::refuse_if_capturing(const Stream& stream) {
   if (!stream->capture) return refuse_during_capture();
   captures.at(stream->capture).invalid = true;
   throw hipError_t{hipErrorStreamCaptureUnsupported};
+}
+
+void Runtime::refuse_during_any_capture(hipError_t error) {
+  bool refused = false;
+  for (auto& [graph, capture] : captures) {
+    if (capture.listed) refused = capture.invalid = true;
+  }
+  require(!refused, error);
+}
+
+void Runtime::reset_capture(const Stream& stream, std::size_t depth) {
+  if (depth > streams.size()) {
+    machine.violate("captured streams wait for each other, which overflows the stack");
+    throw hipError_t{hipErrorUnknown};
+  }
+  StreamInfo& info = streams.at(stream);
+  for (const Stream& waiter : info.waiters) {
+    if (streams.contains(waiter)) reset_capture(waiter, depth + 1);
+  }
+  info.waiters.clear();
+  info.comes_after.clear();
+  stream->capture = nullptr;
+  std::erase_if(captures, [&](const auto& capture) {
+    const auto takes_part = [&](const auto& each) { return each.first->capture == capture.first; };
+    return std::ranges::none_of(streams, takes_part);
+  });
 }
 
 }  // namespace tether::stand_in

@@ -13,6 +13,7 @@
 #include <condition_variable>
 #include <functional>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "../sim/machine.hpp"
@@ -22,12 +23,19 @@ namespace tether::stand_in {
 using Stream = std::shared_ptr<sim::Stream>;
 inline constexpr int device_count = 2;
 
+/// For each stream of a capture, by id, a number of its nodes.
+using NodeCounts = std::map<std::uint64_t, std::size_t>;
+
 struct StreamInfo {
   unsigned flags = 0;
   int priority = 0;
   bool has_worker = false;
   /// False while hipStreamDestroy waits for it.
   bool listed = true;
+  /// In a capture: the nodes that its next node comes after.
+  NodeCounts comes_after{};
+  /// In a capture: the streams, apart from the origin, that have waited for one of its events.
+  std::set<Stream> waiters{};
 };
 
 struct Capture {
@@ -35,6 +43,9 @@ struct Capture {
   hipStreamCaptureMode mode{};
   std::thread::id thread;
   bool invalid = false;
+  /// False once hipStreamEndCapture has failed. It then affects only calls on its own streams.
+  bool listed = true;
+  NodeCounts nodes{};
 };
 
 struct Thread {
@@ -60,6 +71,12 @@ struct Runtime {
   /// A query of or a wait for a capturing stream fails, and invalidates its capture
   /// (Stream::StreamCaptureOngoing in hip_stream.cpp).
   void refuse_if_capturing(const Stream& stream);
+  /// CHECK_STREAM_CAPTURING and CHECK_SUPPORTED_DURING_CAPTURE (hip_internal.hpp): the call fails
+  /// and invalidates all captures, of any thread and in any mode.
+  void refuse_during_any_capture(hipError_t error);
+  /// Stream::EndCapture (hip_stream.cpp) resets the stream's waiters, recursively, and then the
+  /// stream. It does not look out for cycles.
+  void reset_capture(const Stream& stream, std::size_t depth = 0);
   void free_all_memory(int device);
 
   sim::Machine machine{{.amd = true}};

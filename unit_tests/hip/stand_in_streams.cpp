@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // The stand-in's devices, streams, events and graphs.
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <utility>
@@ -13,11 +14,13 @@ namespace sim = tether::sim;
 struct ihipEvent_t {
   int device = t_thread.device;
   sim::Point point;
-  std::shared_ptr<sim::Graph> capture;
+  std::weak_ptr<sim::Graph> capture;
+  NodeCounts comes_after;
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
 
   /// Every record stores the stream's address. hipEventQuery and hipEventSynchronize then read that
-  /// stream's capture status without checking that it still exists (hip_event.cpp).
+  /// stream's capture status without checking that it still exists. If it is capturing, they
+  /// invalidate its capture, however old the event is (ihipEventQuery in hip_event.cpp).
   sim::Points read(Runtime& runtime) const {
     if (!point.stream) return {};
     if (!point.stream->alive) runtime.machine.violate("an event was used after its stream died");
@@ -38,13 +41,14 @@ Graph& graph_of(Handle handle) {
   return *reinterpret_cast<Graph*>(handle);
 }
 
-/// Returns the graph, or null if the capture was invalidated or a forked stream has not joined.
-Graph end_capture(Runtime& runtime, const Stream& stream) {
-  const Graph graph = stream->capture;
-  for (const auto& [each, info] : runtime.streams) {
-    if (each->capture == graph) each->capture = nullptr;
-  }
-  return runtime.captures.extract(graph).mapped().invalid ? nullptr : graph;
+void wait_in_capture(Runtime& runtime, const Stream& stream, const ihipEvent_t& event) {
+  const Stream& source = event.point.stream;
+  stream->capture = source->capture;
+  if (runtime.captures.at(source->capture).origin != stream)
+    runtime.streams.at(source).waiters.insert(stream);
+  NodeCounts& comes_after = runtime.streams.at(stream).comes_after;
+  for (const auto& [id, count] : event.comes_after)
+    comes_after[id] = std::max(comes_after[id], count);
 }
 
 }  // namespace
@@ -67,11 +71,9 @@ hipError_t hipSetDevice(int device) {
     t_thread.device = device;
   });
 }
-/// CHECK_SUPPORTED_DURING_CAPTURE (hip_internal.hpp): it invalidates all captures, in any mode.
 hipError_t hipDeviceSynchronize() {
   return call([](Runtime& runtime) {
-    for (auto& [graph, capture] : runtime.captures) capture.invalid = true;
-    require(runtime.captures.empty(), hipErrorStreamCaptureUnsupported);
+    runtime.refuse_during_any_capture(hipErrorStreamCaptureUnsupported);
     runtime.wait(runtime.listed_work(t_thread.device));
   });
 }
@@ -102,7 +104,7 @@ hipError_t hipStreamDestroy(hipStream_t handle) {
   return call([&](Runtime& runtime) {
     require(handle != nullptr, hipErrorInvalidHandle);
     const Stream stream = runtime.stream(handle);
-    if (stream->capture) end_capture(runtime, stream);
+    if (stream->capture) runtime.reset_capture(stream);
     runtime.streams.at(stream).listed = false;
     runtime.wait({sim::Machine::tail(stream)});
     runtime.streams.erase(stream);
@@ -145,15 +147,15 @@ hipError_t hipStreamAddCallback(hipStream_t handle, hipStreamCallback_t callback
   });
 }
 /// hipStreamWaitEvent_common (hip_stream.cpp) ignores an event whose stream is gone, and joins the
-/// stream to the capture of a captured event.
+/// stream to the capture of a captured event. It refuses an older event of a capturing stream.
 hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event, unsigned /*flags*/) {
   return call([&](Runtime& runtime) {
     const Stream stream = runtime.stream(handle);
     const Stream& source = event->point.stream;
     if (!source || !source->alive) return;
-    require(!source->capture || source->capture == event->capture, hipErrorStreamCaptureIsolation);
     if (source->capture) {
-      stream->capture = source->capture;
+      require(source->capture == event->capture.lock(), hipErrorStreamCaptureIsolation);
+      wait_in_capture(runtime, stream, *event);
     } else if (!stream->capture) {
       runtime.submit(stream, {.after = {event->point}});
     }
@@ -178,6 +180,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t handle) {
       runtime.submit(stream, {.action = [time] { *time = std::chrono::steady_clock::now(); }});
     event->point = sim::Machine::tail(stream);
     event->capture = stream->capture;
+    event->comes_after = runtime.streams.at(stream).comes_after;
   });
 }
 hipError_t hipEventQuery(hipEvent_t event) {
@@ -211,27 +214,42 @@ hipError_t hipStreamIsCapturing(hipStream_t handle, hipStreamCaptureStatus* stat
                                                  : hipStreamCaptureStatusActive;
   });
 }
-/// hipStreamBeginCapture_common (hip_graph.cpp) refuses the null stream, and one that is capturing.
+/// hipStreamBeginCapture_common (hip_graph.cpp) refuses the null stream, and one whose capture is
+/// active. It accepts one whose capture is invalid.
 hipError_t hipStreamBeginCapture(hipStream_t handle, hipStreamCaptureMode mode) {
   return call([&](Runtime& runtime) {
     static std::uint64_t count = 0;
     const Stream stream = runtime.stream(handle);
     require(handle != nullptr, hipErrorStreamCaptureUnsupported);
-    require(!stream->capture, hipErrorIllegalState);
+    require(!stream->capture || runtime.captures.at(stream->capture).invalid, hipErrorIllegalState);
+    runtime.streams.at(stream).comes_after.clear();
     stream->capture = std::make_shared<sim::Graph>();
     stream->capture->id = ++count;
     runtime.captures[stream->capture] = {stream, mode, std::this_thread::get_id()};
   });
 }
+/// hipStreamEndCapture_common (hip_graph.cpp) takes the capture off its lists. If the capture is
+/// invalid or a fork has not joined, it then returns without resetting the streams.
 hipError_t hipStreamEndCapture(hipStream_t handle, hipGraph_t* result) {
   return call([&](Runtime& runtime) {
     const Stream stream = runtime.stream(handle);
-    require(stream->capture != nullptr, hipErrorIllegalState);
-    require(runtime.captures.at(stream->capture).origin == stream, hipErrorStreamCaptureUnmatched);
-    const Graph graph = end_capture(runtime, stream);
+    const Graph graph = stream->capture;
+    require(graph != nullptr, hipErrorIllegalState);
+    Capture& capture = runtime.captures.at(graph);
+    require(capture.origin == stream, hipErrorStreamCaptureUnmatched);
+    require(std::exchange(capture.listed, false), hipErrorStreamCaptureWrongThread);
     *result = nullptr;
-    require(graph != nullptr, hipErrorStreamCaptureInvalidated);
+    require(!capture.invalid, hipErrorStreamCaptureInvalidated);
+    require(runtime.streams.at(stream).comes_after == capture.nodes, hipErrorStreamCaptureUnjoined);
+    runtime.reset_capture(stream);
     *result = reinterpret_cast<hipGraph_t>(new Graph(graph));
+  });
+}
+/// It only counts them: no call here takes a node.
+hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t* nodes, std::size_t* count) {
+  return call([&](Runtime& /*runtime*/) {
+    require(nodes == nullptr, hipErrorNotSupported);
+    *count = graph_of(graph)->actions.size();
   });
 }
 hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t graph,
