@@ -62,6 +62,7 @@ if(TETHER_DEFAULT_BACKEND STREQUAL "Sycl")
 endif()
 target_link_libraries(kokkos_tests PRIVATE unlinked_library)
 
+tether_add_suite(replay_model_tests kokkos/replay_model_test.cpp)
 if(TETHER_DEFAULT_BACKEND STREQUAL "Cuda")
   target_sources(kokkos_tests PRIVATE kokkos/cuda_space_test.cpp)
   tether_add_suite(cuda_libraries_tests kokkos/cuda_libraries_test.cpp)
