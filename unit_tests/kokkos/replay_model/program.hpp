@@ -75,11 +75,12 @@ inline Verb random_verb(Random& random) {
 /// Half of the programs are short, so that many a field is reached in only one way, or not at all.
 inline Program random_program(Random& random) {
   const int longest = below(random, 2) == 0 ? 4 : 40;
+  const int lanes = 2 + below(random, lane_count - 1);  // with few, more memory is reused
   Program program(1 + below(random, longest));
   for (Step& step : program) {
     step.verb = random_verb(random);
-    step.lane = below(random, lane_count);
-    step.other_lane = below(random, lane_count);
+    step.lane = below(random, lanes);
+    step.other_lane = below(random, lanes);
     step.field = below(random, field_count);
     step.other_field = (step.field + 1 + below(random, field_count - 1)) % field_count;
     step.temporary = below(random, temporary_count);
