@@ -169,5 +169,22 @@ TYPED_TEST(ReplayModel, HandedOverTemporariesShareTheirMemory) {
   EXPECT_LE(stats().bytes_in_use, before + (2 * KiB));
 }
 
+/// The padding of a functor may hold such an address by chance.
+TYPED_TEST(ReplayModel, IgnoresALeftoverAddressOfAViewThatOnlyAnOlderGraphHolds) {
+  const auto instance = Instance<TypeParam>::create();
+  const auto exec = instance.space();
+  for (const int field : {0, 1}) {
+    Fields<TypeParam> fields(exec);
+    const auto older = instance.capture([&] { fields.prebuilt(field).launch(exec); });
+    const Value* const leftover = fields[field].data();
+    fields.replace(field);
+    ASSERT_TRUE(older.stale());
+    const auto newer =
+        instance.capture([&] { instance.then_host([leftover] { EXPECT_NE(leftover, nullptr); }); });
+    EXPECT_FALSE(newer.stale());
+    newer.launch();
+  }
+}
+
 }  // namespace
 }  // namespace tether::test::replay_model

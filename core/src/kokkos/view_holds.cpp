@@ -117,6 +117,17 @@ std::shared_ptr<HeldView> HeldView::of_stock_view_at(const void* address) {
   return held;
 }
 
+std::vector<std::shared_ptr<HeldView>> HeldView::all_replaced() {
+  std::vector<std::shared_ptr<HeldView>> views;
+  kokkos::ViewHolds& holds = kokkos::view_holds();
+  std::unique_lock lock(holds.mutex);
+  views.reserve(holds.by_record.size());
+  for (const auto& entry : holds.by_record) views.push_back(entry.second.lock());
+  lock.unlock();  // the destructor of a HeldView takes this lock
+  std::erase_if(views, [](const auto& view) { return !view || !view->replaced(); });
+  return views;
+}
+
 HeldView::~HeldView() {
   kokkos::ViewHolds& holds = kokkos::view_holds();
   std::unique_lock lock(holds.mutex);

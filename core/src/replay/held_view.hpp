@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace tether::detail {
 
@@ -15,6 +16,8 @@ class HeldView {
   static std::shared_ptr<HeldView> of(void* record);
   /// The View in one of Kokkos's own memory spaces that contains `address`, or null.
   static std::shared_ptr<HeldView> of_stock_view_at(const void* address);
+  /// The Views that only graphs still hold.
+  static std::vector<std::shared_ptr<HeldView>> all_replaced();
 
   /// Takes over a reference that the caller has.
   explicit HeldView(void* record) noexcept : m_record(record) {}

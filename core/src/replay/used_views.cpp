@@ -21,8 +21,13 @@ std::vector<Ref<Block>> blocks_at(MemoryContext& memory, std::span<const std::by
 
 }  // namespace
 
+void UsedViews::ignore_replaced_views() {
+  for (std::shared_ptr<HeldView>& view : HeldView::all_replaced())
+    m_ignored.insert(std::move(view));
+}
+
 void UsedViews::add(std::shared_ptr<HeldView> view, std::size_t first_work) {
-  if (!view) return;
+  if (!view || m_ignored.contains(view)) return;
   const auto [place, is_new] = m_index.emplace(view->record(), m_entries.size());
   if (is_new) m_entries.push_back({std::move(view)});
   Entry& entry = m_entries[place->second];

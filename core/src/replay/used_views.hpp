@@ -22,6 +22,9 @@ namespace tether::detail {
 /// work are searched for addresses too.
 class UsedViews {
  public:
+  /// Call it before the function runs. The function cannot reach a View that is already replaced,
+  /// so an address of that View is a leftover, such as in the padding of a functor.
+  void ignore_replaced_views();
   void add_copied(void* record);
   /// Keeps a View that the function destroys, until it is known whether the work uses it.
   void add_ending(void* record);
@@ -51,6 +54,7 @@ class UsedViews {
 
   std::vector<Entry> m_entries;
   std::unordered_map<void*, std::size_t> m_index;  // by record
+  std::unordered_set<std::shared_ptr<HeldView>> m_ignored;
   std::unordered_set<const std::byte*> m_addresses;
   std::size_t m_work = 0;
 };

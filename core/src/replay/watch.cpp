@@ -13,7 +13,9 @@ std::atomic<std::uint64_t> g_last_watch{0};
 Watch::Watch(InstanceState& origin, bool checks)
     : m_id(++g_last_watch), m_checks(checks), m_runtime(origin.runtime()) {
   add_member(origin);
-  if (checks) tools::watch_fences();
+  if (!checks) return;
+  tools::watch_fences();
+  m_views.ignore_replaced_views();
 }
 
 std::optional<std::size_t> Watch::member_on(const void* stream) const noexcept {
