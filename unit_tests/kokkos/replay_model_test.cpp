@@ -186,5 +186,19 @@ TYPED_TEST(ReplayModel, IgnoresALeftoverAddressOfAViewThatOnlyAnOlderGraphHolds)
   }
 }
 
+TYPED_TEST(ReplayModel, IsNotMadeStaleByAddressesThatTheHeapLeavesInPadding) {
+  const auto instance = Instance<TypeParam>::create();
+  Fields<TypeParam> fields(instance.space());
+  const std::optional<std::array<std::string, 4>> unwritten;
+  const auto graph = instance.capture([&] {
+    for (std::size_t words = 1; words < 64; ++words) {
+      const std::vector<const Value*> litter(words, fields[0].data());
+    }
+    instance.then_host([unwritten] { EXPECT_FALSE(unwritten.has_value()); });
+  });
+  fields.replace(0);
+  EXPECT_FALSE(graph.stale());
+}
+
 }  // namespace
 }  // namespace tether::test::replay_model

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <tether/detail/object.hpp>
 #include <tether/detail/payload.hpp>
+#include <tether/detail/searched_payload.hpp>
 #include <tether/options.hpp>
 #include <tether/stats.hpp>
 #include <typeindex>
@@ -105,7 +106,7 @@ struct GraphFunction : Payload {
 };
 
 /// The function of Instance::then_host, with its type erased.
-struct HostStep : Payload {
+struct HostStep : SearchedPayload {
   virtual void run() = 0;
   /// The function object, in which a graph looks for addresses.
   virtual std::span<const std::byte> bytes() const noexcept = 0;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
-#include <tether/detail/payload.hpp>
+#include <tether/detail/searched_payload.hpp>
 #include <utility>
 
 namespace tether::host {
@@ -14,7 +14,7 @@ class Queue;
 namespace tether::detail {
 
 /// Made and destroyed on a user's thread, and run on a queue's worker.
-struct HostTask : Payload {
+struct HostTask : SearchedPayload {
   virtual void run() = 0;
   /// For a graph, whose instance may have moved to another queue since the capture.
   virtual void run_on(host::Queue* /*queue*/) { run(); }
