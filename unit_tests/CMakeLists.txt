@@ -93,6 +93,8 @@ tether_add_suite(sim_tests sim/backend.cpp sim/devices_test.cpp sim/machine.cpp 
                  sim/user_streams.cpp)
 
 tether_discover(lifetime_tests TEST_PREFIX mark_thread. ENVIRONMENT TETHER_MARKS=thread TEST_FILTER "*/*")
+# With these marks a capture on the host stops collection, as one on a GPU does.
+tether_discover(replay_model_tests TEST_PREFIX mark_thread. ENVIRONMENT TETHER_MARKS=thread TEST_FILTER "*/*")
 
 if(Kokkos_ENABLE_OPENMP)
   add_test(NAME kokkos_tests_with_bound_threads COMMAND kokkos_tests --gtest_filter=Host*)

@@ -3,6 +3,7 @@
 // directly.
 
 #include <cstdlib>
+#include <future>
 
 #include "../support/fixture.hpp"
 #include "replay_model/trial.hpp"
@@ -151,6 +152,43 @@ TYPED_TEST(ReplayModel, KeepsThePoolsBoundWhileOtherThreadsCaptureAndAllocate) {
     on_threads(3, [&](int /*thread*/) { this->capture_each_step(20); });
   }
   this->expect_within_bound((3 * 2) + 1);
+}
+
+TYPED_TEST(ReplayModel, KeepsThePoolsBoundBesideALongCapture) {
+  this->limit_the_pool();
+  const auto instance = Instance<TypeParam>::create();
+  const auto exec = instance.space();
+  const Values<TypeParam> total = this->zero(instance);
+  const auto allocate = [&] {
+    for (int step = 0; step < 30; ++step)
+      add_two_through<TypeParam, MemorySpace<TypeParam>>(exec, total, this->block);
+  };
+  std::future<void> bystander;
+  Instance<TypeParam>::create().capture([&] {
+    bystander = std::async(std::launch::async, allocate);
+    // This gives a pool that wrongly grows the time to show it.
+    bystander.wait_for(std::chrono::milliseconds(50));
+  });
+  bystander.get();
+  EXPECT_EQ(this->read(instance, total), 60U);
+  this->expect_within_bound(1);
+}
+
+/// These programs are dense in hand-overs. They need not run, since the lanes know their order.
+TYPED_TEST(ReplayModel, ReusesATemporaryOnlyAfterAllOfItsUses) {
+  Solver<TypeParam> solver;
+  for (unsigned seed = 0; seed < scaled(2000); ++seed) {
+    Random random(seed);
+    Program program = random_program(random);
+    for (Step& step : program) {
+      if (step.verb != Verb::make_temporary && step.verb != Verb::use_temporary)
+        step.verb = Verb::wait;
+      step.temporary = 0;
+      step.field = 2 * step.lane;  // sharing a field would add waits
+    }
+    solver.lanes.instance(0).capture([&] { solver.run(program); });
+    ASSERT_EQ(solver.early_reuses(), 0) << "seed " << seed << describe(program);
+  }
 }
 
 TYPED_TEST(ReplayModel, HandedOverTemporariesShareTheirMemory) {

@@ -79,7 +79,8 @@ class Trial {
     EXPECT_MENTIONS(error, "stale");
     bool names_one = false;
     for (int field = 0; field < field_count; ++field) {
-      if (m_replaced[field] && error.find(Fields<B>::label(field)) != error.npos) names_one = true;
+      const bool named = error.find(Fields<B>::label(field)) != std::string::npos;
+      if (named && m_replaced[field]) names_one = true;
     }
     EXPECT_TRUE(names_one) << error;
   }
