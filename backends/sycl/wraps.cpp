@@ -130,7 +130,7 @@ TETHER_WRAP(sycl::event, symbol_copy, sycl::queue& queue, void* symbol, const vo
   } else if (in_kernel()) {
     capture->outside(copy);
   } else {
-    capture->refuse(Obstacle::symbol_copy, "sycl::queue::memcpy to a device_global");
+    capture->refuse(Obstacle::call_without_stream, "sycl::queue::memcpy to a device_global");
   }
   return copied;
 }

@@ -149,6 +149,10 @@ TEST_F(CudaSpace, ACallThatACaptureDropsReportsAFailure) {
                                            parts[0].native());
                   }),
                   "ordinary host memory");
+  EXPECT_MENTIONS(attempt([&] { return cudaMemset(data.data(), 1, 1); }), "cudaMemset");
+  EXPECT_MENTIONS(
+      attempt([&] { return cudaMemcpy(data.data(), &value, sizeof value, cudaMemcpyDefault); }),
+      "cudaMemcpy");
   EXPECT_MENTIONS(
       attempt([&] { return cudaMemcpyToSymbol(device_constant, &value, sizeof value); }),
       "cudaMemcpyToSymbol");

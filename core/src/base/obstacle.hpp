@@ -16,7 +16,7 @@ enum class Obstacle : std::uint8_t {
   outside_space,
   host_kernel,
   pageable_copy,
-  symbol_copy,
+  call_without_stream,
   // The function makes or replaces a View.
   stock_view,
   view_without_space,

@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include "instance/recording.hpp"
+
 namespace tether::detail {
 
 SpaceCache::SpaceCache(MemoryContext& memory)
@@ -32,6 +34,7 @@ std::unique_ptr<SpaceObject> SpaceCache::make(const StreamState& stream) {
   }
   const DeviceScope scope(m_driver, stream.device());
   const std::lock_guard making(m_making);
+  const Recording::Scope unobserved(nullptr);  // Kokkos's set-up is not a captured function's work
   return m_driver.make_space(stream.native());
 }
 

@@ -7,6 +7,7 @@
 //   is_lock_array    whether a source is one of the addresses that Kokkos's atomics need
 #pragma once
 
+#include "kokkos/kernels.hpp"
 #include "kokkos/lent_space.hpp"
 #include "kokkos/wrap.hpp"
 #include "replay/observer.hpp"
@@ -71,8 +72,9 @@ TETHER_WRAP(void, kokkos_copy, const Space& space, void* to, const void* from, s
   real_kokkos_copy(space, to, from, bytes);
 }
 
-/// It uses the null stream, which would invalidate another thread's capture.
+/// It uses the null stream. A capture has already objected to the fence that comes before it.
 TETHER_WRAP(void, kokkos_blocking_copy, void* to, const void* from, std::size_t bytes) {
+  const Recording::Scope unobserved(nullptr);
   const DeviceAccess access(DeviceAccess::until_overdue);
   real_kokkos_blocking_copy(to, from, bytes);
 }
@@ -98,6 +100,30 @@ Status fill(const Real& real, void* to, int value, std::size_t bytes, NativeStre
   return real(to, value, bytes, stream);
 }
 
+/// A call that takes no stream would run once instead of being recorded, and may invalidate another
+/// thread's capture. Kokkos's own calls during a launch only prepare its scratch memory.
+template <class Call>
+Status without_stream(const char* name, const Call& call) {
+  if (Observer* observer = Observer::current(); observer != nullptr && !kokkos::in_kernel()) {
+    observer->note(Obstacle::call_without_stream, name);
+    if (observer->records()) return refused;
+  }
+  const DeviceAccess access(DeviceAccess::until_overdue);
+  return call();
+}
+
+template <class Real>
+Status blocking_copy(const Real& real, void* to, const void* from, std::size_t bytes,
+                     CopyKind kind) {
+  return without_stream(TETHER_TEXT(TETHER_GPU(Memcpy)),
+                        [&] { return real(to, from, bytes, kind); });
+}
+
+template <class Real>
+Status blocking_fill(const Real& real, void* to, int value, std::size_t bytes) {
+  return without_stream(TETHER_TEXT(TETHER_GPU(Memset)), [&] { return real(to, value, bytes); });
+}
+
 template <class Real>
 Status symbol_copy(const Real& real, const void* symbol, const void* from, std::size_t bytes,
                    std::size_t offset, CopyKind kind) {
@@ -110,12 +136,8 @@ Status symbol_copy(const Real& real, const void* symbol, const void* from, std::
     const Status status = TETHER_GPU(MemcpyToSymbolAsync)(symbol, from, bytes, offset, kind, aside);
     return status != TETHER_GPU(Success) ? status : TETHER_GPU(StreamSynchronize)(aside);
   }
-  if (Observer* observer = Observer::current()) {
-    observer->note(Obstacle::symbol_copy, TETHER_TEXT(TETHER_GPU(MemcpyToSymbol)));
-    if (observer->records()) return refused;
-  }
-  const DeviceAccess access(DeviceAccess::until_overdue);
-  return real(symbol, from, bytes, offset, kind);
+  return without_stream(TETHER_TEXT(TETHER_GPU(MemcpyToSymbol)),
+                        [&] { return real(symbol, from, bytes, offset, kind); });
 }
 
 // A functor in constant memory. Kokkos waits for an event, copies the functor from a staging
@@ -169,6 +191,9 @@ TETHER_WRAP_BOTH(copy,
                  to, from, bytes, kind, stream)
 TETHER_WRAP_BOTH(fill, (void* to, int value, std::size_t bytes, NativeStream stream), to, value,
                  bytes, stream)
+TETHER_WRAP_BOTH(blocking_copy, (void* to, const void* from, std::size_t bytes, CopyKind kind), to,
+                 from, bytes, kind)
+TETHER_WRAP_BOTH(blocking_fill, (void* to, int value, std::size_t bytes), to, value, bytes)
 TETHER_WRAP_BOTH(symbol_copy,
                  (const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
                   CopyKind kind),

@@ -49,7 +49,7 @@ Wording wording_of(Obstacle obstacle) {
     case Obstacle::pageable_copy:
       return {"a copy of {} uses ordinary host memory, which a graph cannot keep valid",
               "Use a View in tether::PinnedSpace, or copy before or after the launch", true};
-    case Obstacle::symbol_copy:
+    case Obstacle::call_without_stream:
       return {"the function calls {}, which cannot be recorded",
               "Use the asynchronous form on the captured stream, or call it before the launch",
               true};
