@@ -164,6 +164,50 @@ TEST_F(CudaSpace, ACallThatACaptureDropsReportsAFailure) {
   EXPECT_EQ(sum(parts[0].space(), data), 0);
 }
 
+/// Many times more thread blocks than the card runs at once. Each counts itself when it ends.
+void launch_bulk(const Kokkos::Cuda& exec, const Ints& finished, int blocks) {
+  using Policy = Kokkos::TeamPolicy<Kokkos::Cuda>;
+  Kokkos::parallel_for(
+      "bulk", Policy(exec, blocks, 256), KOKKOS_LAMBDA(const Policy::member_type& team) {
+        const auto start = Kokkos::Impl::clock_tic();
+        while (Kokkos::Impl::clock_tic() - start < 200'000) {
+        }
+        if (team.team_rank() == 0) Kokkos::atomic_inc(&finished(0));
+      });
+}
+
+/// The first kernel waits until the bulk has begun. The second copies its count.
+void launch_urgent(const Kokkos::Cuda& exec, const Ints& finished, const Ints& seen) {
+  Kokkos::parallel_for(
+      "await", Kokkos::RangePolicy<Kokkos::Cuda>(exec, 0, 1), KOKKOS_LAMBDA(int) {
+        const auto start = Kokkos::Impl::clock_tic();
+        while (Kokkos::atomic_load(&finished(0)) == 0 &&
+               Kokkos::Impl::clock_tic() - start < 1'000'000'000) {
+        }
+      });
+  Kokkos::parallel_for(
+      "urgent", Kokkos::RangePolicy<Kokkos::Cuda>(exec, 0, 1),
+      KOKKOS_LAMBDA(int) { seen(0) = Kokkos::atomic_load(&finished(0)); });
+}
+
+TEST_F(CudaSpace, AnUrgentInstanceOvertakesABulkOneInsideAGraph) {
+  if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos fences after each launch";
+  constexpr int blocks = 100'000;
+  const auto bulk = Instance<Cuda>::create();
+  const auto urgent = Instance<Cuda>::create({.priority = -1});
+  const Ints finished("finished", 1);
+  const Ints seen("seen", 1);
+  const auto graph = bulk.capture([&] {
+    join({bulk, urgent});
+    launch_bulk(bulk.space(), finished, blocks);
+    launch_urgent(urgent.space(), finished, seen);
+  });
+  graph.launch();
+  EXPECT_EQ(sum(bulk.space(), finished), blocks);
+  EXPECT_GT(sum(bulk.space(), seen), 0);
+  EXPECT_LT(sum(bulk.space(), seen), blocks / 2);
+}
+
 TEST_F(CudaSpace, TheDriversOwnEventsForkAStreamInsideACapture) {
   const auto parts = partition<Cuda>(2);
   const Ints data("data", 100);
