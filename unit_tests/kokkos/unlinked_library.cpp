@@ -4,7 +4,7 @@
 
 namespace unlinked {
 
-void fence(const Kokkos::DefaultExecutionSpace& exec) { exec.fence("unlinked::fence"); }
+void fence(const Kokkos::DefaultExecutionSpace& exec) { exec.fence(); }
 
 void destroy(Kokkos::View<long*>& view) { view = {}; }
 
