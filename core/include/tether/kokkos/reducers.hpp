@@ -58,6 +58,8 @@ struct alignas(int) alignas(typename Reducers::value_type...)
 /// Takes the partial results as its last argument, and gives them to `functor` one by one.
 template <class Functor, class Values>
 struct UnpackingFunctor {
+  using value_type = Values;  // Kokkos 3.4 cannot deduce it from a template
+
   template <class... Arguments>
   KOKKOS_FUNCTION void operator()(Arguments&&... arguments) const {
     call<>(arguments...);
