@@ -25,10 +25,9 @@ void observe_copy(Observer& observer, RecordBase* record) {
   const bool is_new = RecordAccess::count(record) == 1;
   if (!is_new || &observer != Observer::current()) return observer.view_copied(record, nullptr);
 
-  // Throwing from here stops resize before it changes the View.
-  const std::string label = record->get_label();
-  if (observer.records()) observer.outside([&] { release_record(record); });
-  observer.refuse(Obstacle::stock_view, label);
+  // Throwing from here stops resize before it changes the View. The new View already owns the
+  // record, and releases it as the exception passes.
+  observer.refuse(Obstacle::stock_view, record->get_label());
 }
 
 }  // namespace
