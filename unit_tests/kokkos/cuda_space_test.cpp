@@ -5,6 +5,7 @@
 
 #include "../support/fixture.hpp"
 #include "../support/kernels.hpp"
+#include "../support/kokkos_graph.hpp"
 #include "device/driver.hpp"
 
 namespace tether::test {
@@ -101,7 +102,7 @@ TEST_F(CudaSpace, AKokkosGraphReleasesTheMemoryTakenInItsCapture) {
   if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos fences after each launch";
   const auto instance = Instance<Cuda>::create();
   {
-    const auto graph = Kokkos::Experimental::create_graph(instance.space(), [&](const auto& root) {
+    const auto graph = make_graph(instance.space(), [&](const auto& root) {
       root.cuda_capture(instance.space(), [&](const Kokkos::Cuda& exec) {
         api.fill(exec.cuda_stream(), instance.workspace(MiB).data(), 1, MiB);
       });

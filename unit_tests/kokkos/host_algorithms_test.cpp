@@ -8,6 +8,7 @@
 #include <set>
 
 #include "../support/fixture.hpp"
+#include "../support/kokkos_graph.hpp"
 
 namespace tether::test {
 namespace {
@@ -78,15 +79,6 @@ TEST_F(HostAlgorithms, AWorkGraphRunsInItsOrder) {
   std::vector<int> order;
   Kokkos::parallel_for(Policy(chain), [&](std::int32_t item) { order.push_back(item); });
   EXPECT_EQ(order, (std::vector{3, 2, 1, 0}));
-}
-
-template <class Nodes>
-auto make_graph(const HostExecutionSpace& exec, const Nodes& nodes) {
-#if __has_include(<impl/Kokkos_DeviceHandle.hpp>)
-  return Kokkos::Experimental::create_graph(Kokkos::Experimental::get_device_handle(exec), nodes);
-#else
-  return Kokkos::Experimental::create_graph(exec, nodes);
-#endif
 }
 
 template <class Node, class Functor>
