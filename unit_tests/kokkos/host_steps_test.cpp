@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // reduce_async, Futures and then_host, which mean the same inside and outside a capture.
+#include <optional>
 #include <stdexcept>
 #include <thread>
 
@@ -163,6 +164,44 @@ TYPED_TEST(HostSteps, MayThrowDropTheGraphOrFinalize) {
   graph.launch();
   action = [] { finalize(); };
   EXPECT_ERROR(capture().launch(), "finalize");
+}
+
+TYPED_TEST(HostSteps, WorkThatAStepQueuesOnAnotherInstanceComesBeforeTheRestOfTheLaunch) {
+  if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
+  const auto parts = partition<TypeParam>(2);
+  const Longs<TypeParam> x("x", points);
+  this->set(parts[1].space(), x, 0);
+  std::optional<Gate> gate;
+  const auto graph = parts[0].capture([&] {
+    parts[1].wait_for(parts[0].record());
+    parts[1].then_host([&] {
+      gate.emplace(this->api, parts[1].native());
+      this->set(parts[1].space(), x, 5);
+    });
+    this->add(parts[1].space(), x, 1);
+  });
+  graph.launch();
+  EXPECT_TRUE(stays_pending(parts[0].record()));
+  gate.reset();
+  EXPECT_EQ(this->value_of(x), 6);
+}
+
+TYPED_TEST(HostSteps, ALaunchStopsIfAStepReplacesAViewAndWorkFollows) {
+  const auto instance = Instance<TypeParam>::create();
+  Longs<TypeParam> buffer("buffer", points);
+  const auto replace = [&] { buffer = Longs<TypeParam>("buffer", points); };
+  const auto early = instance.capture([&](const auto& exec) {
+    instance.then_host(replace);
+    this->add(exec, buffer, 1);
+  });
+  EXPECT_ERROR(early.launch(), "\"buffer\" has been resized or destroyed in a then_host step");
+
+  const auto last = instance.capture([&](const auto& exec) {
+    this->add(exec, buffer, 1);
+    instance.then_host(replace);
+  });
+  last.launch();
+  EXPECT_TRUE(last.stale());
 }
 
 }  // namespace

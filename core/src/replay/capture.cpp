@@ -223,12 +223,19 @@ void Capture::add_together(std::span<const Ref<InstanceBase>> instances) {
   for (const Ref<InstanceBase>& each : instances) {
     if (included(each)) continue;
     each->wait_for(*(*inside)->record(EventKind::plain, {}));
-    m_work.joined.emplace_back(static_cast<InstanceState&>(*each));
+    order_launches_with(static_cast<InstanceState&>(*each));
   }
+}
+
+void Capture::order_launches_with(InstanceState& instance) {
+  const auto is_it = [&](const Ref<InstanceState>& each) { return each.get() == &instance; };
+  if (instance.native() != origin().native() && std::ranges::none_of(m_work.joined, is_it))
+    m_work.joined.emplace_back(instance);
 }
 
 void Capture::then_host(InstanceState& instance, std::unique_ptr<HostStep> step) {
   if (!includes(instance)) refuse(Obstacle::outside_space, "then_host");
+  order_launches_with(instance);  // the step may queue work on it
   uses(step->bytes());
   m_views.note_work();
   outside([&] { m_work.parts.emplace_back().host_step = std::move(step); });

@@ -57,6 +57,7 @@ class Capture final : public Watch, private GraphInspector {
   /// Keeps other threads off the instance's stream, and prepares its Kokkos space.
   void enter(InstanceState& instance);
   void admit(InstanceState& instance);
+  void order_launches_with(InstanceState& instance);
   void follow(const Placement& later, const Placement& earlier);
   bool must_wait_through_origin(const void* later, const void* earlier) const noexcept;
   /// Runs a step of the driver's, and makes its failure an obstacle.

@@ -55,14 +55,18 @@ const HeldView* GraphState::replaced_view() {
   return found != m_work->views.end() ? found->get() : nullptr;
 }
 
+void GraphState::require_views(const char* when) {
+  if (const HeldView* view = replaced_view()) {
+    fail(launch_call, "the graph is stale: its View " + quote(view->label()) +
+                          " has been resized or destroyed " + when);
+  }
+}
+
 void GraphState::launch() {
   if (Recording* recording = Recording::current())
     recording->refuse(Obstacle::nested_call, launch_call);
   const Ref self(*this);  // the user's code may release the last handle
-  if (const HeldView* view = replaced_view()) {
-    fail(launch_call, "the graph is stale: its View " + quote(view->label()) +
-                          " has been resized or destroyed since the capture. Capture it again");
-  }
+  require_views("since the capture. Capture it again");
   const Ref<InstanceState> instance = m_instance;
   if (!instance) fail_finalized(launch_call);
   if (&instance->stream() != m_usage.stream()) m_usage.share();  // the instance has detached
@@ -87,8 +91,11 @@ void GraphState::run_function(InstanceState& instance) {
 }
 
 void GraphState::replay(InstanceState& instance, const RecordedWork& work) {
-  for (const Ref<InstanceState>& other : work.joined)
-    instance.wait_for(*other->record(EventKind::plain, where()));
+  const auto follow_joined = [&] {
+    for (const Ref<InstanceState>& other : work.joined)
+      instance.wait_for(*other->record(EventKind::plain, where()));
+  };
+  follow_joined();
   for (const RecordedWork::Part& part : work.parts) {
     if (!part.host_step) {
       queue(instance, part);
@@ -97,6 +104,10 @@ void GraphState::replay(InstanceState& instance, const RecordedWork& work) {
     instance.fence();
     if (usable()) part.host_step->run();
     if (!usable()) fail_finalized(launch_call);
+    // The step may have queued work of its own, or replaced a View that the later parts use.
+    follow_joined();
+    if (&part != &work.parts.back())
+      require_views("in a then_host step, and the launch stopped there. Do that between launches");
   }
   if (work.joined.empty()) return;
   const Ref<EventBase> launched = instance.record(EventKind::plain, where());

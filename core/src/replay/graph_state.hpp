@@ -26,6 +26,8 @@ class GraphState final : public GraphBase {
  private:
   void dropped() noexcept override;
   const HeldView* replaced_view();
+  /// Throws Error if the graph is stale. `when` ends the message.
+  void require_views(const char* when);
   void run_function(InstanceState& instance);
   void replay(InstanceState& instance, const RecordedWork& work);
   void queue(InstanceState& instance, const RecordedWork::Part& part);

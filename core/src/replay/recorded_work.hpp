@@ -29,7 +29,8 @@ struct RecordedWork {
   std::vector<std::shared_ptr<HeldView>> views;
   /// The instances, resources, kept objects and blocks from before the capture.
   std::vector<Ref<Object>> objects;
-  /// The instances that entered through join(). A launch is ordered with their own work too.
+  /// The other instances that entered through join() or have a host step. A launch is ordered with
+  /// their own work too.
   std::vector<Ref<InstanceState>> joined;
 };
 
