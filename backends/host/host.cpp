@@ -206,7 +206,7 @@ std::vector<HostExecutionSpace> partition_host(const HostExecutionSpace& whole,
 
 void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  Observer* const observer = Observer::current();
+  Observer* const observer = Observer::of_views();
   if (observer != nullptr && !observer->may_copy(to, from)) return;
   submit(queue,
          make_task(

@@ -150,6 +150,21 @@ TYPED_TEST(ReplayViews, ACachedResourceMayNotReadWhatRecordedWorkUses) {
   EXPECT_EQ(this->refusal(instance, step), "no error");
 }
 
+TYPED_TEST(ReplayViews, ACachedResourceMayNotCopyWhatRecordedWorkUses) {
+  if (KOKKOS_VERSION < 40000) GTEST_SKIP() << "Kokkos 3 fences in such a copy";
+  const auto instance = Instance<TypeParam>::create();
+  const Longs<TypeParam> input("input", points);
+  const auto step = [&](const auto& exec) {
+    this->set(exec, input, 5);
+    instance.template cached<Longs<TypeParam>>(0, [&] {
+      const Longs<TypeParam> made(Kokkos::view_alloc(exec, "table"), points);
+      Kokkos::deep_copy(exec, made, input);
+      return made;
+    });
+  };
+  EXPECT_MENTIONS(this->refusal(instance, step), "is made from the View \"input\"");
+}
+
 TYPED_TEST(ReplayViews, ACopyNeedsMemoryThatTheGraphCanKeep) {
   if (KOKKOS_VERSION < 40000) GTEST_SKIP() << "Kokkos 3 fences in such a copy";
   using Unmanaged = Kokkos::View<long*, Kokkos::HostSpace>;

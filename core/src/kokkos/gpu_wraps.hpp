@@ -34,7 +34,8 @@ inline void* graph_scratch(const Placement& where, Scratch which, std::size_t by
 }
 
 inline bool may_copy(const void* to, const void* from, std::size_t bytes) {
-  return bytes == 0 || Observer::current() == nullptr || Observer::current()->may_copy(to, from);
+  Observer* const observer = Observer::of_views();
+  return bytes == 0 || observer == nullptr || observer->may_copy(to, from);
 }
 
 // Scratch memory

@@ -41,7 +41,8 @@ class Observer : public Recording {
  public:
   static Observer* current() noexcept { return static_cast<Observer*>(Recording::current()); }
   static Observer* capture() noexcept { return static_cast<Observer*>(Recording::capture()); }
-  /// Like current(), but also while a cached resource is set up. Each copy of a View asks this.
+  /// Like current(), but also while a cached resource is set up. Each copy of a View or of its data
+  /// asks this.
   static Observer* of_views() noexcept {
     if (s_running.load(std::memory_order_relaxed) == 0) return nullptr;
     return current() != nullptr ? current() : t_setting_up;

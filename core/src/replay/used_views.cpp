@@ -74,6 +74,18 @@ bool UsedViews::used_by_work(void* record) const {
   return known != m_index.end() && m_entries[known->second].first_work <= m_work;
 }
 
+bool UsedViews::used_by_work(MemoryContext& memory, const GraphArena& arena,
+                             const void* address) const {
+  if (const auto stock = HeldView::of_stock_view_at(address)) return used_by_work(stock->record());
+  bool used = false;
+  const auto* const byte = static_cast<const std::byte*>(address);
+  for (const Ref<Block>& block : blocks_at(memory, {&byte, 1})) {
+    used = used || arena.owns(*block);
+    block->views.for_each([&](ViewInfo& view) { used = used || used_by_work(view.record()); });
+  }
+  return used;
+}
+
 std::vector<std::shared_ptr<HeldView>> UsedViews::used() const {
   std::vector<std::shared_ptr<HeldView>> views;
   for (const Entry& entry : m_entries) {

@@ -39,6 +39,8 @@ class UsedViews {
 
   /// Whether work that is already queued may use that View.
   bool used_by_work(void* record) const;
+  /// The same for the View or the temporary that contains `address`.
+  bool used_by_work(MemoryContext& memory, const GraphArena& arena, const void* address) const;
   std::vector<std::shared_ptr<HeldView>> used() const;
 
  private:

@@ -135,6 +135,11 @@ bool Watch::can_keep(const void* address) {
 
 bool Watch::may_copy(const void* to, const void* from) {
   if (!m_checks) return true;
+  if (t_setting_up == this) {  // the copies that make a resource really run
+    if (m_views.used_by_work(m_runtime.memory, m_arena, from))
+      m_view_read_by_set_up = label_of_view_at(m_runtime.memory, from);
+    return true;
+  }
   m_views.add_address(to);
   m_views.add_address(from);
   if (can_keep(to) && can_keep(from)) return true;
