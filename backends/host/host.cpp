@@ -14,6 +14,7 @@
 #include "graph.hpp"
 #include "kernel_spaces.hpp"
 #include "kokkos/fences.hpp"
+#include "kokkos/kernels.hpp"
 #include "openmp.hpp"
 #include "queues.hpp"
 #include "replay/observer.hpp"
@@ -111,7 +112,12 @@ namespace detail {
 
 bool is_captured(const Queue* queue) noexcept { return host::Graph::capturing(queue) != nullptr; }
 
-bool may_run(Queue* queue) { return Queue::on_worker() || Admission(queue, QueueKind::host); }
+bool may_run(Queue* queue) {
+  if (Queue::on_worker()) return true;
+  const Admission admission(queue, QueueKind::host);
+  if (!admission && kokkos::kernel_may_throw()) admission.require_access("a Kokkos kernel");
+  return static_cast<bool>(admission);
+}
 
 void check_result(const void* result) {
   Observer* const observer = Queue::on_worker() ? nullptr : Observer::current();
@@ -208,6 +214,8 @@ void kokkos::queue_copy(Queue* queue, void* to, const void* from, std::size_t by
   if (bytes == 0) return;
   Observer* const observer = Observer::of_views();
   if (observer != nullptr && !observer->may_copy(to, from)) return;
+  const StreamAccess access(Queue::on_worker() ? nullptr : queue);
+  access.require("Kokkos::deep_copy");
   submit(queue,
          make_task(
              [=] { from != nullptr ? std::memmove(to, from, bytes) : std::memset(to, 0, bytes); },

@@ -87,7 +87,7 @@ TYPED_TEST(ReplayThreads, AThreadThatTheFunctionWaitsForIsRefusedAndRunsNothing)
   const auto instance = Instance<TypeParam>::create();
   const Longs<TypeParam> total("total", points);
   const auto with_helper = [&](const auto& exec) {
-    std::jthread([&] { error_of([&] { this->add(exec, total, 1); }); }).join();
+    std::jthread([&] { EXPECT_ERROR(this->add(exec, total, 1), "has recorded nothing"); }).join();
   };
   EXPECT_MENTIONS(this->refusal(instance, with_helper),
                   "another thread needed a captured instance");

@@ -15,6 +15,7 @@ namespace {
 
 thread_local bool t_in_kernel = false;
 thread_local bool t_has_result = false;
+thread_local bool t_may_throw = false;
 thread_local bool t_in_tool_call = false;
 /// Taken before Kokkos locks anything, since a capturing thread may need the same locks.
 thread_local std::optional<StreamAccess> t_kernel_access;
@@ -36,7 +37,11 @@ void begin_kernel(const Real& real, bool has_result, const std::string& label,
   if (Observer* observer = Observer::current())
     observer->begin_kernel(label, space.kind == ToolSpace::kokkos_host);
   call_tool(real, label, device_id, handle);
-  if (space.known && Observer::capture() == nullptr) t_kernel_access.emplace(space.known->stream);
+  t_may_throw = !label.starts_with("Kokkos::View::destruction");
+  if (space.known && Observer::capture() == nullptr) {
+    const StreamAccess& access = t_kernel_access.emplace(space.known->stream);
+    if (t_may_throw) access.require("a Kokkos kernel");
+  }
   t_in_kernel = true;
   t_has_result = has_result;
 }
@@ -66,6 +71,7 @@ ToolSpace::ToolSpace(std::uint32_t device_id) noexcept {
 }
 
 bool in_kernel() noexcept { return t_in_kernel; }
+bool kernel_may_throw() noexcept { return t_in_kernel && t_may_throw; }
 bool latest_kernel_has_result() noexcept { return t_has_result; }
 bool in_tool_call() noexcept { return t_in_tool_call; }
 

@@ -23,6 +23,8 @@ struct ToolSpace {
 
 /// Whether this thread is launching a Kokkos kernel.
 bool in_kernel() noexcept;
+/// The same, but false if a View's destructor launches it.
+bool kernel_may_throw() noexcept;
 /// Whether the latest kernel of this thread was a reduction or a scan.
 bool latest_kernel_has_result() noexcept;
 /// Whether Kokkos is calling a tool, before which it fences everything on the tool's behalf.
