@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "../support/steps.hpp"
+#include "device/capture_lock.hpp"
 
 namespace tether::test {
 namespace {
@@ -93,6 +94,27 @@ TYPED_TEST(ReplayThreads, AThreadThatTheFunctionWaitsForIsRefusedAndRunsNothing)
                   "another thread needed a captured instance");
   EXPECT_MENTIONS(this->sandbox.take_errors().at(0), "has recorded nothing");
   EXPECT_EQ(this->value_of(total), 0);
+}
+
+TYPED_TEST(ReplayThreads, AThreadThatStalledInsideALaunchIsNotRecordedByALaterCapture) {
+  const auto instance = Instance<TypeParam>::create();
+  const auto exec = instance.space();
+  const Longs<TypeParam> total("total", points);
+  std::latch stalled(1);
+  std::latch begun(1);
+  std::jthread other([&] {
+    const detail::StreamAccess inside_a_launch(detail::Access::use(instance, "test").native());
+    stalled.count_down();
+    begun.wait();
+    EXPECT_ERROR(this->add(exec, total, 10), "has recorded nothing");
+  });
+  stalled.wait();
+  const auto step = [&](const auto& /*exec*/) {
+    begun.count_down();
+    other.join();
+  };
+  EXPECT_MENTIONS(this->refusal(instance, step), "another thread needed a captured instance");
+  EXPECT_FALSE(this->sandbox.take_errors().empty());
 }
 
 TYPED_TEST(ReplayThreads, ThePoolKeepsItsBoundBesideACapture) {

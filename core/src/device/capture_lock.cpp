@@ -37,6 +37,8 @@ CaptureLockState& lock_state() {
 struct alignas(64) AccessSlot {
   std::atomic<int> accesses;
   std::atomic<int> claims;
+  /// The claims that began although an access had not ended.
+  std::atomic<int> overdue_claims;
 };
 std::array<AccessSlot, stream_slots> g_access_slots{};
 
@@ -103,16 +105,18 @@ DeviceAccess::~DeviceAccess() {
 }
 
 StreamAccess::StreamAccess(const void* stream) noexcept : m_stream(stream) {
-  if (stream == nullptr || stream == t_accessed_stream || Process::forked) return;
-  // A capture counts its claim and then reads the accesses, so one side always sees the other.
+  if (stream == nullptr || Process::forked) return;
   AccessSlot& slot = access_slot(stream);
+  if (stream == t_accessed_stream && slot.overdue_claims == 0) return;
+  // A capture counts its claim and then reads the accesses, so one side always sees the other.
   ++slot.accesses;
   m_counted = slot.claims == 0;
   if (!m_counted) {
     --slot.accesses;
     wait_for_owner();
   }
-  if (m_counted && t_accessed_stream == nullptr) t_accessed_stream = stream;
+  m_outermost = m_counted && t_accessed_stream == nullptr;
+  if (m_outermost) t_accessed_stream = stream;
 }
 
 void StreamAccess::wait_for_owner() noexcept {
@@ -136,7 +140,7 @@ void StreamAccess::wait_for_owner() noexcept {
 
 StreamAccess::~StreamAccess() {
   if (!m_counted) return;
-  if (t_accessed_stream == m_stream) t_accessed_stream = nullptr;
+  if (m_outermost) t_accessed_stream = nullptr;
   --access_slot(m_stream).accesses;
 }
 
@@ -174,6 +178,12 @@ bool CaptureLock::claim(const void* stream) {
   const auto deadline = Clock::now() + tuning::wait_timeout;
   while (slot.accesses > own && Clock::now() < deadline)
     std::this_thread::sleep_for(tuning::poll_interval);
+  // Such an access is a long fence, or is itself waiting for this capture. If it goes on to queue
+  // work, it must ask again.
+  if (slot.accesses > own) {
+    m_overdue.push_back(stream);
+    ++slot.overdue_claims;
+  }
   return true;
 }
 
@@ -186,6 +196,7 @@ void CaptureLock::unlock() noexcept {
     state.owners.erase(stream);
     --access_slot(stream).claims;
   }
+  for (const void* stream : std::exchange(m_overdue, {})) --access_slot(stream).overdue_claims;
   --state.captures;
   ++state.progress;
   state.changed.notify_all();

@@ -45,6 +45,7 @@ class StreamAccess {
 
   const void* m_stream;
   bool m_counted = false;
+  bool m_outermost = false;
   bool m_granted = true;
 };
 
@@ -74,6 +75,7 @@ class CaptureLock {
   friend class StreamAccess;
 
   std::vector<const void*> m_streams;
+  std::vector<const void*> m_overdue;
   bool m_locked = false;
   bool m_denied = false;
 };
