@@ -215,6 +215,42 @@ TYPED_TEST(ReplayViews, TemporariesShareMemoryAcrossJoinsButNotWhileAnotherInsta
   EXPECT_EQ(this->value_of(total), 110);
 }
 
+TYPED_TEST(ReplayViews, AWorkspaceThatAnotherInstanceUsesIsNotReusedAtOnce) {
+  const auto parts = partition<TypeParam>(3);
+  const Longs<TypeParam> x("x", points);
+  parts[0].capture([&](const auto& exec) {
+    join({parts[0], parts[1]});  // the third stays outside
+    this->set(exec, x, 1);
+    for (std::size_t user = 0; user < parts.size(); ++user) {
+      auto workspace = parts[0].workspace(KiB);
+      const void* const address = workspace.data();
+      workspace.used_on(parts[user]);
+      workspace = {};
+      EXPECT_EQ(parts[0].workspace(KiB).data() == address, user == 0) << user;
+    }
+  });
+}
+
+TYPED_TEST(ReplayViews, ATemporaryMayBeKeptAliveButNotAlsoKeptByTheProgram) {
+  const auto instance = Instance<TypeParam>::create();
+  const Longs<TypeParam> total("total", points);
+  Longs<TypeParam> member;
+  const auto step = [&](const auto& exec) {
+    member = Longs<TypeParam>(Kokkos::view_alloc(exec, "member"), points);
+    this->set(exec, member, 2);
+    this->add(exec, total, member);
+    instance.keep_alive(std::pair(0, member));
+  };
+  EXPECT_MENTIONS(this->refusal(instance, step), "keeps the View \"member\"");
+  member = {};
+  const auto graph = instance.capture([&](const auto& exec) {
+    step(exec);
+    member = {};
+  });
+  graph.launch();
+  EXPECT_EQ(this->value_of(total), 2);
+}
+
 TYPED_TEST(ReplayViews, ALoopOfCapturesWaitsAtThePoolsBound) {
   if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
   const auto pool = Pool<TypeParam>::create({.max_pending_bytes = MiB});

@@ -198,7 +198,9 @@ class Instance : public detail::Handle<detail::InstanceBase> {
   template <class T>
   void keep_alive(T&& object) const {
     const detail::Ref state(use("tether::Instance::keep_alive"));  // `object` may be this handle
-    state->keep_alive(detail::box(std::forward<T>(object)));
+    auto kept = detail::box(std::forward<T>(object));
+    const auto bytes = std::as_bytes(std::span(std::addressof(kept->value), 1));
+    state->keep_alive(std::move(kept), bytes);
   }
 
   /// Returns the T that is cached for `key` on this stream, and calls `make()` to create it if

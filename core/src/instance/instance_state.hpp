@@ -51,7 +51,7 @@ class InstanceState final : public InstanceBase {
   void use(BlockBase& block) override;
   void* allocate(std::size_t bytes, const Where& where) override;
   void deallocate(void* data) noexcept override;
-  void keep_alive(std::unique_ptr<Payload> object) override;
+  void keep_alive(std::unique_ptr<Payload> object, std::span<const std::byte> bytes) override;
   Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) override;
 
   Ref<GraphBase> capture(std::unique_ptr<GraphFunction> function, const Where& where) override;

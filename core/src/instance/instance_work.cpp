@@ -162,6 +162,8 @@ void InstanceState::use(BlockBase& block) {
   }
   StreamUsage& usage = static_cast<Block&>(block).usage;
   if (usage.stream() != &stream()) usage.share();
+  if (Recording* recording = Recording::current())
+    recording->share(static_cast<Block&>(block), *this);
   give_to_capture(block, usage, call);
 }
 
@@ -185,10 +187,11 @@ void InstanceState::deallocate(void* data) noexcept {
   });
 }
 
-void InstanceState::keep_alive(std::unique_ptr<Payload> object) {
+void InstanceState::keep_alive(std::unique_ptr<Payload> object, std::span<const std::byte> bytes) {
   // Kept first, so that an error below cannot destroy the object ahead of its work.
   DeviceContext& devices = m_runtime.devices;
   Ref<KeptObject> kept = devices.make<KeptObject>(devices, std::move(object), stream());
+  if (Recording* recording = Recording::current()) recording->keep(bytes);
   if (give_to_capture(*kept, kept->usage, "tether::Instance::keep_alive")) return;
   kept = {};
   m_runtime.memory.collector.collect_quietly(TakeMark::if_none, &stream());

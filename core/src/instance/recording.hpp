@@ -43,6 +43,10 @@ class Recording {
   // These take over calls of an instance.
 
   virtual void hold(Object& object) = 0;
+  /// `instance` uses a block that may have been taken on another instance.
+  virtual void share(Block& block, InstanceState& instance) = 0;
+  /// The graph keeps an object with these bytes, which may contain Views that the function made.
+  virtual void keep(std::span<const std::byte> object) = 0;
   virtual Ref<Block> allocate(PoolState& pool, Request request, const char* call) = 0;
   /// `event` has just been recorded on `instance`. A `result` stands for the latest launch later.
   virtual void add_event(InstanceState& instance, EventState& event, bool result) = 0;

@@ -127,6 +127,10 @@ std::vector<std::shared_ptr<HeldView>> HeldView::all_replaced() {
   return views;
 }
 
+std::size_t HeldView::copies_of(void* record) noexcept {
+  return kokkos::RecordAccess::count(kokkos::as_record(record));
+}
+
 HeldView::~HeldView() {
   kokkos::ViewHolds& holds = kokkos::view_holds();
   std::unique_lock lock(holds.mutex);
@@ -139,9 +143,7 @@ HeldView::~HeldView() {
 
 std::string HeldView::label() const { return kokkos::as_record(m_record)->get_label(); }
 
-bool HeldView::replaced() const noexcept {
-  return kokkos::RecordAccess::count(kokkos::as_record(m_record)) == 1;
-}
+bool HeldView::replaced() const noexcept { return copies_of(m_record) == 1; }
 
 bool HeldView::is_stock() const noexcept {
   return kokkos::ViewRecord::of(kokkos::as_record(m_record)) == nullptr;

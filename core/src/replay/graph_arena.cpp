@@ -10,6 +10,13 @@ void GraphArena::add(const Ref<Block>& block, std::optional<std::size_t> member)
   if (member) m_leases.push_back({block.get(), *member, m_members[*member].followed});
 }
 
+void GraphArena::share(const Block& block, std::optional<std::size_t> member) {
+  const auto lease = std::ranges::find(m_leases, &block, &Lease::block);
+  if (lease == m_leases.end() || lease->member == member) return;
+  lease->handed_over = true;
+  if (!member) m_leases.erase(lease);  // so it is never reused
+}
+
 Ref<Block> GraphArena::reuse(std::size_t member, const PoolState& pool, std::size_t bytes) {
   find_released();
   Member& own = m_members[member];

@@ -24,6 +24,8 @@ class GraphArena {
 
   /// With a `member`, only that member's work uses the block, unless it hands the block over.
   void add(const Ref<Block>& block, std::optional<std::size_t> member);
+  /// Another stream uses the block: that of `member`, or one whose order the arena cannot follow.
+  void share(const Block& block, std::optional<std::size_t> member);
   /// A released block of `member` with at least `bytes`, or null.
   Ref<Block> reuse(std::size_t member, const PoolState& pool, std::size_t bytes);
 

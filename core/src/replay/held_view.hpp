@@ -2,6 +2,7 @@
 // Declaring these needs no Kokkos. kokkos/view_holds.cpp defines them.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ class HeldView {
   static std::shared_ptr<HeldView> of_stock_view_at(const void* address);
   /// The Views that only graphs still hold.
   static std::vector<std::shared_ptr<HeldView>> all_replaced();
+  /// The number of references to that record.
+  static std::size_t copies_of(void* record) noexcept;
 
   /// Takes over a reference that the caller has.
   explicit HeldView(void* record) noexcept : m_record(record) {}

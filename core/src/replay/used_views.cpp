@@ -2,7 +2,6 @@
 #include "replay/used_views.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "memory/pool_state.hpp"
 
@@ -46,11 +45,7 @@ void UsedViews::add_address(const void* address) {
 }
 
 void UsedViews::add_addresses_in(std::span<const std::byte> bytes) {
-  for (; bytes.size() >= sizeof(void*); bytes = bytes.subspan(sizeof(void*))) {
-    const void* word = nullptr;
-    std::memcpy(static_cast<void*>(&word), bytes.data(), sizeof word);
-    if (word != nullptr) add_address(word);
-  }
+  for (const void* address : addresses_in(bytes)) add_address(address);
 }
 
 std::vector<Ref<Block>> UsedViews::resolve(MemoryContext& memory, const GraphArena& arena) {
@@ -92,6 +87,14 @@ std::vector<std::shared_ptr<HeldView>> UsedViews::used() const {
     if (entry.first_work != never) views.push_back(entry.view);
   }
   return views;
+}
+
+std::vector<const void*> addresses_in(std::span<const std::byte> bytes) {
+  std::vector<const void*> words(bytes.size() / sizeof(void*));
+  std::ranges::copy(bytes.first(words.size() * sizeof(void*)),
+                    std::as_writable_bytes(std::span(words)).begin());
+  std::erase(words, nullptr);
+  return words;
 }
 
 std::string label_of_view_at(MemoryContext& memory, const void* address) {

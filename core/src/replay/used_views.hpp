@@ -61,6 +61,9 @@ class UsedViews {
   std::size_t m_work = 0;
 };
 
+/// Each word of `bytes` that is not null, as an address.
+std::vector<const void*> addresses_in(std::span<const std::byte> bytes);
+
 /// The label of the View that contains `address`, or nothing.
 std::string label_of_view_at(MemoryContext& memory, const void* address);
 

@@ -57,6 +57,14 @@ void Watch::outside(const std::function<void()>& call) {
   resume();
 }
 
+void Watch::share(Block& block, InstanceState& instance) {
+  m_arena.share(block, member_on(instance.native()));
+}
+
+void Watch::keep(std::span<const std::byte> object) {
+  for (const void* address : addresses_in(object)) m_kept_addresses.insert(address);
+}
+
 void Watch::set_up_resource(InstanceState& instance, const SetUp& set_up) {
   outside([&] {
     resolve_addresses();
@@ -185,7 +193,9 @@ void Watch::check_views() {
   }
   for (const Ref<Block>& block : m_arena.blocks()) {
     block->views.for_each([&](ViewInfo& view) {
-      if (view.record() != nullptr) note(Obstacle::kept_view, view.label());
+      void* const record = view.record();
+      if (record != nullptr && HeldView::copies_of(record) > m_kept_addresses.count(record))
+        note(Obstacle::kept_view, view.label());
     });
   }
 }

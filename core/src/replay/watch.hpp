@@ -3,7 +3,7 @@
 
 #include <optional>
 #include <string>
-#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "instance/event_state.hpp"
@@ -24,6 +24,8 @@ class Watch : public Observer {
   void refuse(Obstacle obstacle, std::string_view subject = {}) final;
   void outside(const std::function<void()>& call) final;
   bool has_recorded(const EventState& event) const noexcept final;
+  void share(Block& block, InstanceState& instance) final;
+  void keep(std::span<const std::byte> object) final;
   void set_up_resource(InstanceState& instance, const SetUp& set_up) final;
 
   void fence(Obstacle kind, std::string_view label, bool may_throw) final;
@@ -70,6 +72,8 @@ class Watch : public Observer {
 
   std::string m_kernel;  // the label of the latest
   std::optional<std::string> m_view_read_by_set_up;
+  /// From the objects given to keep_alive. Each View among them has its record's address here.
+  std::unordered_multiset<const void*> m_kept_addresses;
 };
 
 }  // namespace tether::detail

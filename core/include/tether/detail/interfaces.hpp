@@ -159,7 +159,7 @@ class InstanceBase : public Object {
   virtual void use(BlockBase& block) = 0;
   virtual void* allocate(std::size_t bytes, const Where& where) = 0;
   virtual void deallocate(void* data) noexcept = 0;
-  virtual void keep_alive(std::unique_ptr<Payload> object) = 0;
+  virtual void keep_alive(std::unique_ptr<Payload> object, std::span<const std::byte> bytes) = 0;
   virtual Ref<ResourceBase> cached(const Recipe& recipe, const Where& where) = 0;
   virtual Ref<GraphBase> capture(std::unique_ptr<GraphFunction> function, const Where& where) = 0;
 

@@ -26,7 +26,7 @@ struct Box final : Payload {
 };
 
 template <class T>
-std::unique_ptr<Payload> box(T&& object) {
+std::unique_ptr<Box<std::decay_t<T>>> box(T&& object) {
   return std::make_unique<Box<std::decay_t<T>>>(std::in_place,
                                                 [&]() -> T&& { return std::forward<T>(object); });
 }
