@@ -22,6 +22,13 @@ class DeferredFrees {
     m_frees.push_back(std::move(free));
     m_count = m_frees.size();
   }
+  /// For the memory of Views that the program has already destroyed or resized. Stock Kokkos would
+  /// have waited for the device then, and the Views may be most of the card.
+  void add_views(std::function<void()> free) noexcept {
+    add(std::move(free));
+    m_has_views = true;
+  }
+  bool has_views() const noexcept { return m_has_views; }
   bool empty() const noexcept { return m_count == 0; }
 
   /// The caller keeps captures away.
@@ -29,6 +36,7 @@ class DeferredFrees {
     std::unique_lock lock(m_mutex);
     const std::vector<std::function<void()>> frees = std::exchange(m_frees, {});
     m_count = 0;
+    m_has_views = false;
     lock.unlock();
     if (frees.empty()) return;
     const auto logged = m_devices.log_wait("Tether::free_deferred");
@@ -37,7 +45,9 @@ class DeferredFrees {
 
   /// For the calls that lead to more of them.
   void run_if_many() noexcept {
-    if (m_count <= tuning::deferred_objects) return;
+    if (m_count > tuning::deferred_objects) run_unless_capturing();
+  }
+  void run_unless_capturing() noexcept {
     if (const CaptureGate::Section section(m_devices.gate); section) run();
   }
 
@@ -46,6 +56,7 @@ class DeferredFrees {
   std::mutex m_mutex;
   std::vector<std::function<void()>> m_frees;
   std::atomic<std::size_t> m_count{0};
+  std::atomic<bool> m_has_views{false};
 };
 
 }  // namespace tether::detail

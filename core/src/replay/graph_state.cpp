@@ -22,6 +22,7 @@ Ref<GraphBase> InstanceState::capture(std::unique_ptr<GraphFunction> function, c
   // Nothing is collected during a capture, so a loop of captures must do it here.
   MemoryContext& memory = m_runtime.memory;
   run_or_report("collecting dropped objects", [&] { memory.collect(); });
+  if (memory.deferred.has_views()) memory.deferred.run_unless_capturing();
   memory.deferred.run_if_many();
   if (!usable()) fail_finalized(call);
 
@@ -159,7 +160,7 @@ void GraphState::retire() noexcept {
     // Freeing a stock View waits for the whole device, which would stall whoever collects this.
     std::vector<std::shared_ptr<HeldView>> stock = std::move(work->views);
     std::erase_if(stock, [](const auto& view) { return !view->is_stock() || !view->replaced(); });
-    if (!stock.empty()) m_runtime.memory.deferred.add([stock = std::move(stock)] {});
+    if (!stock.empty()) m_runtime.memory.deferred.add_views([stock = std::move(stock)] {});
   }
   m_instance = {};
 }
