@@ -174,8 +174,11 @@ void synchronize(Queue* queue, bool may_throw) {
 
 void fence_space(InstanceBase* instance, const std::string& label) {
   if (Queue::on_worker()) return;
-  kokkos::observe_fence(label);
-  if (instance == nullptr || !instance->usable() || Observer::capture() != nullptr) return;
+  const bool usable = instance != nullptr && instance->usable();
+  // Kokkos 3 fences the default instance, without a label, in a constructor that would then leak.
+  const bool captured = usable && is_captured(static_cast<Queue*>(instance->native()));
+  kokkos::observe_fence(label, KOKKOS_VERSION >= 40000 || captured);
+  if (!usable || Observer::capture() != nullptr) return;
   synchronize(static_cast<Queue*>(instance->native()), kokkos::fence_may_throw(label));
   after_space_fence(instance);
 }

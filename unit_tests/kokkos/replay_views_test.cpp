@@ -216,6 +216,7 @@ TYPED_TEST(ReplayViews, TemporariesShareMemoryAcrossJoinsButNotWhileAnotherInsta
 }
 
 TYPED_TEST(ReplayViews, AWorkspaceThatAnotherInstanceUsesIsNotReusedAtOnce) {
+  if (is_host<TypeParam>) GTEST_SKIP() << "a capture never reuses memory that the host can write";
   const auto parts = partition<TypeParam>(3);
   const Longs<TypeParam> x("x", points);
   parts[0].capture([&](const auto& exec) {

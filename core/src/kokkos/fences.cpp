@@ -134,9 +134,9 @@ void relay_fences() {
 
 void set_global_fence(void (*fence)(bool)) noexcept { g_host_fence = fence; }
 
-void observe_fence(std::string_view label) {
+void observe_fence(std::string_view label, bool may_throw) {
   if (Observer* observer = Observer::current())
-    observer->fence(obstacle_of(label), label, !forbids_exceptions(label));
+    observer->fence(obstacle_of(label), label, may_throw && !forbids_exceptions(label));
 }
 
 void fence_all(std::string_view label, const std::function<void()>& fence_back_ends) {
