@@ -4,7 +4,7 @@ CXXFLAGS += -std=c++20 -isystem /usr/include/trilinos $(shell pkg-config --cflag
 TETHER_LIBS = $(shell pkg-config --libs tether)
 KOKKOS_LIBS = -ltrilinos_kokkoscore
 
-%: %.o
+replay: replay.o
 	$(CXX) $(CXXFLAGS) $^ $(TETHER_LIBS) $(KOKKOS_LIBS) -o $@
 
 %.o: %.cpp
