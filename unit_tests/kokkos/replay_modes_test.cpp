@@ -98,5 +98,18 @@ TEST(ReplayExplained, TheFirstLaunchListsEveryObstacleWithItsLabelAndRemedy) {
   Kokkos::fence();
 }
 
+TEST(ReplayExplained, AStockTemporaryIsOneObstacle) {
+  if (!missing_device().empty()) GTEST_SKIP() << missing_device();
+  const Sandbox sandbox(detail::Settings{.replay = detail::ReplayMode::explain});
+  const auto graph = Instance<B>::create().capture([](const auto& exec) {
+    set_to_index(exec, StockLongs<B>(uninitialised(exec, "flux"), points));
+  });
+  testing::internal::CaptureStderr();
+  graph.launch();
+  EXPECT_MENTIONS(testing::internal::GetCapturedStderr(),
+                  "has 1 obstacle:\n  1: the function allocates \"flux\"");
+  Kokkos::fence();
+}
+
 }  // namespace
 }  // namespace tether::test

@@ -117,7 +117,7 @@ TYPED_TEST(ReplayViews, ATemporaryNeedsTethersSpaceAndTheCapturedSpace) {
                                   const StockLongs<TypeParam> stock(uninitialised(exec, "stock"),
                                                                     points);
                                 }),
-                  "ether's memory spaces");
+                  "allocates \"stock\" in one of Kokkos's own memory spaces");
   // Kokkos 3 does not announce the kernel that initialises a View.
   const char* remedy =
       KOKKOS_VERSION >= 40000 ? "Pass the captured space to view_alloc" : "outside the capture";

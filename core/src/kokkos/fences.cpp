@@ -74,7 +74,8 @@ void begin_fence(const char* label, std::uint32_t device_id, std::uint64_t* /*ha
   if (t_in_fence_all || space.kind == ToolSpace::tether) return;
   t_fence.close();  // an exception skips the end of a fence
   const bool internal = is_internal(label);
-  if (!internal) observe_fence(label);
+  // The View that such a header belongs to is about to be reported instead.
+  if (!internal && !mentions(label, {"after copying header"})) observe_fence(label);
   // Of Kokkos's own fences, only that of a bounds check waits for the stream.
   if (space.kind != ToolSpace::gpu || (internal && !mentions(label, {"Debug Only"}))) return;
 

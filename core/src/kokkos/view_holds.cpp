@@ -27,7 +27,7 @@ void observe_copy(Observer& observer, RecordBase* record) {
 
   // Throwing from here stops resize before it changes the View. The new View already owns the
   // record, and releases it as the exception passes.
-  observer.refuse(Obstacle::stock_view, record->get_label());
+  observer.stock_view_made(record);
 }
 
 }  // namespace

@@ -18,6 +18,16 @@ std::string message_of(const std::exception_ptr& error) try {
   return "an unknown exception";
 }
 
+/// The label in Kokkos's complaint that it could not allocate. The driver refuses that in a
+/// capture.
+std::optional<std::string> view_that_failed(const std::string& message) {
+  const std::string_view before = "(label=\"";
+  const std::size_t start = message.find(before);
+  if (start == std::string::npos || !message.ends_with("\").")) return std::nullopt;
+  const std::size_t label = start + before.size();
+  return message.substr(label, message.rfind('"') - label);
+}
+
 GraphDriver& graphs_of(Driver& driver) {
   if (driver.graphs() != nullptr) return *driver.graphs();
   fail("tether::Instance::capture", "the " + std::string(driver.traits().name) +
@@ -56,8 +66,11 @@ std::vector<Ref<Block>> Capture::record(GraphFunction& function) {
 
   if (m_lock.has_denied_access()) note(Obstacle::other_thread);
   // After any other obstacle, the driver's complaint is only a consequence.
-  if (m_obstacles.empty() && !m_driver_error.empty())
-    note(Obstacle::driver_refusal, thrown ? message_of(thrown) : m_driver_error);
+  if (m_obstacles.empty() && !m_driver_error.empty()) {
+    const std::string message = thrown ? message_of(thrown) : m_driver_error;
+    const std::optional<std::string> view = view_that_failed(message);
+    note(view ? Obstacle::stock_view : Obstacle::driver_refusal, view.value_or(message));
+  }
   if (!m_obstacles.empty()) m_obstacles.refuse();
   if (thrown) std::rethrow_exception(thrown);
   return m_arena.blocks();

@@ -84,6 +84,8 @@ class Observer : public Recording {
   // Views. `record` is Kokkos's, and `block` is null unless the memory is from a pool.
 
   virtual void view_copied(void* record, BlockBase* block) = 0;
+  /// The function has allocated a View in one of Kokkos's own spaces. May throw the refusal.
+  virtual void stock_view_made(void* record) = 0;
   /// The last copy is about to be destroyed.
   virtual void view_ending(void* record, BlockBase* block) = 0;
 

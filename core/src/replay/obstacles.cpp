@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "replay/obstacles.hpp"
 
+#include <algorithm>
 #include <tether/error.hpp>
 
 namespace tether::detail {
@@ -96,9 +97,7 @@ Wording wording_of(Obstacle obstacle) {
     case Obstacle::driver_refusal: break;
   }
   return {"the function made a call that the driver cannot record: {}",
-          "Move that call into then_host or out of the capture. Allocate temporaries in Tether's "
-          "memory spaces. TETHER_REPLAY=explain may find the place",
-          true};
+          "Move that call into then_host or out of the capture", true};
 }
 
 }  // namespace
@@ -111,19 +110,28 @@ void Obstacles::add(Obstacle obstacle, std::string_view subject, std::string_vie
   if (wording.names_kernel && !kernel.empty() && kernel != subject)
     text += " (the latest kernel is " + quote(kernel) + ')';
   text.append(". ").append(wording.remedy);
-  if (m_known.insert(text).second) m_texts.push_back(std::move(text));
+  if (m_known.insert(text).second) m_entries.push_back({obstacle, std::string(subject), text});
+}
+
+void Obstacles::remove_latest(Obstacle obstacle, std::string_view subject) {
+  const auto found = std::find_if(m_entries.rbegin(), m_entries.rend(), [&](const Entry& entry) {
+    return entry.obstacle == obstacle && entry.subject == subject;
+  });
+  if (found == m_entries.rend()) return;
+  m_known.erase(found->text);
+  m_entries.erase(std::prev(found.base()));
 }
 
 std::string Obstacles::list() const {
   std::string lines;
-  for (std::size_t index = 0; index < m_texts.size(); ++index)
-    lines += "  " + std::to_string(index + 1) + ": " + m_texts[index] + ".\n";
+  for (std::size_t index = 0; index < m_entries.size(); ++index)
+    lines += "  " + std::to_string(index + 1) + ": " + m_entries[index].text + ".\n";
   return lines;
 }
 
 void Obstacles::refuse() const {
   const std::string causes =
-      size() == 1 ? m_texts.front() + ". " : "the function cannot be replayed:\n" + list();
+      size() == 1 ? m_entries.front().text + ". " : "the function cannot be replayed:\n" + list();
   fail("tether::Instance::capture", causes + "To list all obstacles, set TETHER_REPLAY=explain");
 }
 

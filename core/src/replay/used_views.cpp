@@ -21,8 +21,7 @@ std::vector<Ref<Block>> blocks_at(MemoryContext& memory, std::span<const std::by
 }  // namespace
 
 void UsedViews::ignore_replaced_views() {
-  for (std::shared_ptr<HeldView>& view : HeldView::all_replaced())
-    m_ignored.insert(std::move(view));
+  for (std::shared_ptr<HeldView>& view : HeldView::all_replaced()) ignore(std::move(view));
 }
 
 void UsedViews::add(std::shared_ptr<HeldView> view, std::size_t first_work) {

@@ -25,6 +25,7 @@ class UsedViews {
   /// Call it before the function runs. The function cannot reach a View that is already replaced,
   /// so an address of that View is a leftover, such as in the padding of a functor.
   void ignore_replaced_views();
+  void ignore(std::shared_ptr<HeldView> view) { m_ignored.insert(std::move(view)); }
   void add_copied(void* record);
   /// Keeps a View that the function destroys, until it is known whether the work uses it.
   void add_ending(void* record);

@@ -177,6 +177,15 @@ void Watch::view_copied(void* record, BlockBase* block) {
   }
 }
 
+void Watch::stock_view_made(void* record) {
+  if (!m_checks) return;
+  // Neither Kokkos's copy of the View's header nor the View's end is an obstacle of its own.
+  const std::shared_ptr<HeldView> view = HeldView::of(record);
+  m_obstacles.remove_latest(Obstacle::pageable_copy, "");
+  m_views.ignore(view);
+  refuse(Obstacle::stock_view, view->label());
+}
+
 void Watch::view_ending(void* record, BlockBase* block) {
   if (!m_checks || current() != this || record == nullptr) return;
   if (block == nullptr || !m_arena.owns(*block)) m_views.add_ending(record);

@@ -35,6 +35,7 @@ class Watch : public Observer {
   bool may_copy(const void* to, const void* from) final;
   void uses(std::span<const std::byte> bytes) final;
   void view_copied(void* record, BlockBase* block) final;
+  void stock_view_made(void* record) final;
   void view_ending(void* record, BlockBase* block) final;
 
  protected:
