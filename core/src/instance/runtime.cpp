@@ -39,10 +39,10 @@ Runtime::Runtime(Process& process, CaptureGate& gate, std::unique_ptr<Driver> dr
     : m_driver(std::move(driver)),
       devices(process, *m_driver, gate, settings.thread_marks),
       memory(devices, settings, [this] { release_unused(); }) {
-  if (!m_driver->traits().space_objects) return;
-  // Marks must cover Kokkos's device, since its default instance may use any View.
-  devices.marks.use_device(m_driver->kokkos_device());
+  // Now, and not at the first capture, when other threads may be reading Kokkos's callbacks.
   tools::watch_fences();
+  // Marks must cover Kokkos's device, since its default instance may use any View.
+  if (m_driver->traits().space_objects) devices.marks.use_device(m_driver->kokkos_device());
 }
 
 void Runtime::collect_before_making(const char* call) {
