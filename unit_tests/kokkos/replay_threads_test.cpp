@@ -88,7 +88,7 @@ TYPED_TEST(ReplayThreads, AThreadThatTheFunctionWaitsForIsRefusedAndRunsNothing)
   const auto instance = Instance<TypeParam>::create();
   const Longs<TypeParam> total("total", points);
   const auto with_helper = [&](const auto& exec) {
-    std::jthread([&] { EXPECT_ERROR(this->add(exec, total, 1), "has recorded nothing"); }).join();
+    std::jthread([&] { this->add(exec, total, 1); }).join();
   };
   EXPECT_MENTIONS(this->refusal(instance, with_helper),
                   "another thread needed a captured instance");

@@ -50,6 +50,7 @@ thread_local const CaptureLock* t_capture_lock = nullptr;
 thread_local bool t_has_device_access = false;
 /// The stream of this thread's outermost StreamAccess. Calls on it may nest.
 thread_local const void* t_accessed_stream = nullptr;
+thread_local bool t_has_had_access = false;
 
 /// Waits until `ready()`, and returns false if the wait becomes overdue first.
 template <class Ready>
@@ -116,7 +117,9 @@ StreamAccess::StreamAccess(const void* stream) noexcept : m_stream(stream) {
     wait_for_owner();
   }
   m_outermost = m_counted && t_accessed_stream == nullptr;
-  if (m_outermost) t_accessed_stream = stream;
+  if (!m_outermost) return;
+  t_accessed_stream = stream;
+  t_has_had_access = true;
 }
 
 void StreamAccess::wait_for_owner() noexcept {
@@ -146,6 +149,10 @@ StreamAccess::~StreamAccess() {
 
 void StreamAccess::require(const char* call) const {
   if (!m_granted) fail(call, stalled_capture);
+}
+
+void StreamAccess::require_unless_new_thread(const char* call) const {
+  if (t_has_had_access) require(call);
 }
 
 void CaptureLock::lock() noexcept {

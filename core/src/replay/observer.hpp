@@ -109,9 +109,7 @@ class Admission {
   }
 
   explicit operator bool() const noexcept { return m_allowed && m_access; }
-  /// Throws Error if another thread's capture is the cause. No capture will report that to this
-  /// thread.
-  void require_access(const char* call) const { m_access.require(call); }
+  const StreamAccess& access() const noexcept { return m_access; }
 
  private:
   bool m_allowed;
