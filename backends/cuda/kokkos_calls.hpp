@@ -76,8 +76,10 @@ TETHER_WRAP_SCRATCH(result)
 
 /// Kokkos copies the functor to this memory next.
 TETHER_WRAP(void*, functor_scratch, const KokkosInternal* space, std::size_t bytes) {
-  t_functor_block = graph_scratch(placement_of(*space), Scratch::functor, bytes);
-  return t_functor_block != nullptr ? t_functor_block : real_functor_scratch(space, bytes);
+  void* const own = graph_scratch(placement_of(*space), Scratch::functor, bytes);
+  const Recording::Scope unobserved(nullptr);
+  t_functor_block = {own != nullptr ? own : real_functor_scratch(space, bytes), own != nullptr};
+  return t_functor_block.data;
 }
 
 }  // namespace tether::detail::cuda_backend

@@ -98,6 +98,20 @@ TEST(ReplayExplained, TheFirstLaunchListsEveryObstacleWithItsLabelAndRemedy) {
   Kokkos::fence();
 }
 
+TEST(ReplayExplained, KokkossOwnCopiesOfLargeFunctorsAreNoObstacles) {
+  if (!missing_device().empty()) GTEST_SKIP() << missing_device();
+  const Sandbox sandbox(detail::Settings{.replay = detail::ReplayMode::explain});
+  const Longs<B> total("total", points);
+  const auto graph = Instance<B>::create().capture([&](const auto& exec) {
+    Add<Longs<B>, 8000>::launch(exec, total, 1);
+    Add<Longs<B>, 40000>::launch(exec, total, 1);
+  });
+  testing::internal::CaptureStderr();
+  graph.launch();
+  EXPECT_MENTIONS(testing::internal::GetCapturedStderr(), "has no obstacles");
+  Kokkos::fence();
+}
+
 TEST(ReplayExplained, AStockTemporaryIsOneObstacle) {
   if (!missing_device().empty()) GTEST_SKIP() << missing_device();
   const Sandbox sandbox(detail::Settings{.replay = detail::ReplayMode::explain});

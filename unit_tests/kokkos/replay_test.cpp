@@ -34,23 +34,6 @@ void add_triangle(const Exec& exec, const Longs<B>& total, int n) {
       });
 }
 
-/// Kokkos passes a functor as an argument, through constant memory or through global memory, by
-/// size.
-template <class View, int Bytes>
-struct Add {
-  KOKKOS_FUNCTION void operator()(int i) const { total(i) += padding[0] + padding[Bytes - 1]; }
-
-  template <class Exec>
-  static void launch(const Exec& exec, const View& total, char by) {
-    Add functor{total, {}};
-    functor.padding[Bytes - 1] = by;
-    Kokkos::parallel_for(Kokkos::RangePolicy<Exec>(exec, 0, points), functor);
-  }
-
-  View total;
-  Kokkos::Array<char, Bytes> padding;
-};
-
 struct OnAnySpace {
   KOKKOS_FUNCTION void operator()(int i) const { values[i] = 1; }
   long* values;

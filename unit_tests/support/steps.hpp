@@ -44,6 +44,23 @@ struct SumOf {
   StockLongs<B> values;
 };
 
+/// Kokkos passes a functor as an argument, through constant memory or through global memory, by
+/// size.
+template <class View, int Bytes>
+struct Add {
+  KOKKOS_FUNCTION void operator()(int i) const { total(i) += padding[0] + padding[Bytes - 1]; }
+
+  template <class Exec>
+  static void launch(const Exec& exec, const View& total, char by) {
+    Add functor{total, {}};
+    functor.padding[Bytes - 1] = by;
+    Kokkos::parallel_for(Kokkos::RangePolicy<Exec>(exec, 0, points), functor);
+  }
+
+  View total;
+  Kokkos::Array<char, Bytes> padding;
+};
+
 template <class B>
 class ReplayTest : public BackendTest<B> {
  protected:

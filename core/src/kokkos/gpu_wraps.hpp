@@ -20,8 +20,12 @@ using CopyKind = TETHER_GPU(MemcpyKind);
 /// What a call returns if Tether has dropped it.
 inline constexpr Status refused = TETHER_GPU(ErrorStreamCaptureUnsupported);
 
-/// The block that the next copy fills with a functor.
-inline thread_local void* t_functor_block = nullptr;
+/// The memory that Kokkos's next copy fills with a functor.
+struct FunctorBlock {
+  void* data = nullptr;
+  bool belongs_to_graph = false;
+};
+inline thread_local FunctorBlock t_functor_block;
 
 inline std::span<const std::byte> bytes_at(const void* data, std::size_t bytes) noexcept {
   return {static_cast<const std::byte*>(data), bytes};
@@ -38,11 +42,12 @@ inline bool may_copy(const void* to, const void* from, std::size_t bytes) {
   return bytes == 0 || observer == nullptr || observer->may_copy(to, from);
 }
 
-// Scratch memory
+// Scratch memory. What Kokkos does to grow its own is no obstacle, since a graph would not use it.
 
 #define TETHER_WRAP_SCRATCH(which)                                                    \
   TETHER_WRAP(void*, which##_scratch, const Space& space, std::size_t bytes) {        \
     void* const own = graph_scratch(Tag::placement_of(space), Scratch::which, bytes); \
+    const Recording::Scope unobserved(nullptr);                                       \
     return own != nullptr ? own : real_##which##_scratch(space, bytes);               \
   }
 
@@ -52,6 +57,7 @@ TETHER_WRAP_SCRATCH(flags)
 TETHER_WRAP(void*, team_scratch, kokkos::Internal<Space>* space, int slot, std::int64_t bytes,
             bool shrink) {
   void* const own = graph_scratch(placement_of(*space), Scratch::team, bytes);
+  const Recording::Scope unobserved(nullptr);
   return own != nullptr ? own : real_team_scratch(space, slot, bytes, shrink);
 }
 
@@ -83,13 +89,15 @@ TETHER_WRAP(void, kokkos_blocking_copy, void* to, const void* from, std::size_t 
 template <class Real>
 Status copy(const Real& real, void* to, const void* from, std::size_t bytes, CopyKind kind,
             NativeStream stream) {
-  if (to != nullptr && to == t_functor_block) {
-    Observer::capture()->fill_functor(std::exchange(t_functor_block, nullptr),
-                                      bytes_at(from, bytes));
+  const FunctorBlock functor = std::exchange(t_functor_block, {});
+  const bool is_functor = to != nullptr && to == functor.data;
+  if (is_functor && functor.belongs_to_graph) {
+    Observer::capture()->fill_functor(to, bytes_at(from, bytes));
     return TETHER_GPU(Success);
   }
   const Admission admission(stream, QueueKind::gpu);
-  return admission && may_copy(to, from, bytes) ? real(to, from, bytes, kind, stream) : refused;
+  const bool allowed = admission && (is_functor || may_copy(to, from, bytes));
+  return allowed ? real(to, from, bytes, kind, stream) : refused;
 }
 
 template <class Real>
