@@ -43,7 +43,7 @@ struct PoolOptions {
   /// pool grows. If unset, it is 1/32 of the device's memory.
   std::optional<std::size_t> max_cached_bytes = {};
   /// If true, the pool returns memory to its upstream only when memory runs out, or in
-  /// release_unused. A GPU-aware MPI needs this, because other ranks keep the buffers mapped.
+  /// release_unused. That saves a GPU-aware MPI from registering and mapping its buffers again.
   bool keep_slabs = false;
   /// Managed memory, for SharedSpace.
   bool managed = false;
