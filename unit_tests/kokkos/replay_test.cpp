@@ -66,7 +66,7 @@ TYPED_TEST(Replay, TakesFunctorsOfAnySizeBesideOtherLargeKernels) {
                             Longs<TypeParam>("beside", points)};
     const auto graph = parts[0].capture([&](const auto& exec) {
       parts[1].wait_for(parts[0].record());
-      for (const char by : {1, 2}) {
+      for (const char by : {char{1}, char{2}}) {
         Large::launch(exec, totals[0], by);
         Large::launch(parts[1].space(), totals[1], static_cast<char>(10 * by));
       }

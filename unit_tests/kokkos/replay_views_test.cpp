@@ -135,7 +135,7 @@ TYPED_TEST(ReplayViews, ACachedResourceMayNotReadWhatRecordedWorkUses) {
   const Longs<TypeParam> input("input", points);
   const auto table = [&] {
     return *instance.template cached<Longs<TypeParam>>(0, [&] {
-      const Longs<TypeParam> made(Kokkos::view_alloc(instance.space(), "table"), points);
+      Longs<TypeParam> made(Kokkos::view_alloc(instance.space(), "table"), points);
       this->add(instance.space(), made, input);
       return made;
     });
@@ -157,7 +157,7 @@ TYPED_TEST(ReplayViews, ACachedResourceMayNotCopyWhatRecordedWorkUses) {
   const auto step = [&](const auto& exec) {
     this->set(exec, input, 5);
     instance.template cached<Longs<TypeParam>>(0, [&] {
-      const Longs<TypeParam> made(Kokkos::view_alloc(exec, "table"), points);
+      Longs<TypeParam> made(Kokkos::view_alloc(exec, "table"), points);
       Kokkos::deep_copy(exec, made, input);
       return made;
     });

@@ -18,6 +18,7 @@ namespace tether {
 template <std::ranges::forward_range Instances>
 void join(const Instances& instances, const detail::Where& where = detail::Where::current()) {
   std::vector<detail::Ref<detail::InstanceBase>> states;
+  states.reserve(std::ranges::distance(instances));
   for (const auto& instance : instances)
     states.emplace_back(detail::Access::use(instance, "tether::join"));
   detail::join_instances(states, where);

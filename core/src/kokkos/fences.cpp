@@ -22,7 +22,8 @@ namespace callbacks = Kokkos::Tools::Experimental;
 // is then refused, or gets more general advice, or its refusal ends the program in a destructor.
 
 bool mentions(std::string_view label, std::initializer_list<std::string_view> parts) noexcept {
-  return std::ranges::any_of(parts, [&](auto part) { return label.find(part) != label.npos; });
+  return std::ranges::any_of(parts,
+                             [&](auto part) { return label.find(part) != std::string_view::npos; });
 }
 
 /// Kokkos fences for its own buffers inside a launch or a copy. No program can rely on that.

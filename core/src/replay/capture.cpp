@@ -140,7 +140,8 @@ void Capture::end_part() {
 
 /// Kokkos launches each GPU kernel through a function of this name.
 void Capture::has_kernel(std::string_view name) {
-  if (name.starts_with("_ZN6Kokkos4Impl") && name.find("_parallel_launch_") != name.npos)
+  if (name.starts_with("_ZN6Kokkos4Impl") &&
+      name.find("_parallel_launch_") != std::string_view::npos)
     ++m_found_kernels;
 }
 

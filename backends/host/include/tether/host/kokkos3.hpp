@@ -55,6 +55,7 @@ class DrainedLaunch {
       : m_policy(policy), m_functor(functor) {
     if (!is_captured(queue())) return;
     const Tracking on(true);
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the capture watches the copy
     [[maybe_unused]] const Functor seen_by_the_graph = functor;
   }
 
