@@ -13,7 +13,7 @@ namespace tools = Kokkos::Tools::Experimental;
 class Profiler {
  public:
   Profiler() {
-    log().clear();
+    clear();
     tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle space, const char* label,
                                          const void*, std::uint64_t bytes) {
       add(std::string("allocate ") + space.name + ' ' + label + ' ' + std::to_string(bytes) + '\n');
@@ -33,18 +33,23 @@ class Profiler {
   }
   ~Profiler() { tools::set_callbacks({}); }
 
-  static std::string& log() {
-    static std::string text;
-    return text;
+  static std::string log() {
+    const std::lock_guard lock(s_mutex);
+    return s_text;
+  }
+  static void clear() {
+    const std::lock_guard lock(s_mutex);
+    s_text.clear();
+  }
+  static void add(const std::string& line) {
+    const std::lock_guard lock(s_mutex);
+    s_text += line;
   }
 
  private:
   /// A queue's worker reports the scratch memory that it allocates.
-  static void add(const std::string& line) {
-    static std::mutex mutex;
-    const std::lock_guard lock(mutex);
-    log() += line;
-  }
+  static inline std::mutex s_mutex;
+  static inline std::string s_text;
 };
 
 TETHER_SUITE(Tools, SpaceBackends);
@@ -62,7 +67,7 @@ TYPED_TEST(Tools, SeeLabelledAllocationsFencesAndKernels) {
   }
   instance.workspace(100);
   instance.fence();
-  const std::string& log = Profiler::log();
+  const std::string log = Profiler::log();
   EXPECT_MENTIONS(log, "allocate " + space + " mine 40\n");
   EXPECT_MENTIONS(log, "allocate " + pinned + " staging 8\n");
   EXPECT_MENTIONS(log, "allocate " + space + " Tether::workspace 100\nfree Tether::workspace\n");
@@ -98,7 +103,7 @@ TYPED_TEST(Tools, SeeAWaitAtTheCap) {
   waited_for = &gate;
   const Profiler profiler;
   tools::set_begin_fence_callback([](const char* label, std::uint32_t, std::uint64_t*) {
-    Profiler::log() += label;
+    Profiler::add(label);
     waited_for->open();
   });
   allocate();
@@ -111,7 +116,7 @@ TYPED_TEST(Tools, SeeACapturesKernelsAndEachLaunch) {
   const Longs<TypeParam> x("x", points);
   const Profiler profiler;
   tools::set_push_region_callback(
-      [](const char* name) { Profiler::log() += std::string(name) + '\n'; });
+      [](const char* name) { Profiler::add(std::string(name) + '\n'); });
   const auto graph = instance.capture([&](const auto& exec) {
     Kokkos::Profiling::pushRegion("my region");
     set_to_index(exec, x);
@@ -119,7 +124,7 @@ TYPED_TEST(Tools, SeeACapturesKernelsAndEachLaunch) {
   });
   EXPECT_MENTIONS(Profiler::log(), "my region\nfor set_to_index on ");
   for (int launch = 0; launch < 2; ++launch) {
-    Profiler::log().clear();
+    Profiler::clear();
     graph.launch();
     EXPECT_MENTIONS(Profiler::log(), "for Tether::Graph::launch on ");
   }
@@ -131,7 +136,6 @@ TYPED_TEST(Tools, GetTheirFencesWhenSetChainedAndRestoredAroundTethersOwn) {
   static Kokkos::Tools::beginFenceFunction earlier = nullptr;
   const auto instance = Instance<TypeParam>::create();
   const auto fence = [&] {
-    instance.capture([] {});  // which makes Tether watch the fences on the host too
     seen.clear();
     instance.space().fence();
     return seen;
