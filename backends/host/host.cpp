@@ -115,8 +115,7 @@ bool is_captured(const Queue* queue) noexcept { return host::Graph::capturing(qu
 bool may_run(Queue* queue) {
   if (Queue::on_worker()) return true;
   const Admission admission(queue, QueueKind::host);
-  if (!admission && kokkos::kernel_may_throw())
-    admission.access().require_unless_new_thread("a Kokkos kernel");
+  if (kokkos::kernel_may_throw()) admission.access().require_for_kernel();
   return static_cast<bool>(admission);
 }
 

@@ -50,7 +50,7 @@ thread_local const CaptureLock* t_capture_lock = nullptr;
 thread_local bool t_has_device_access = false;
 /// The stream of this thread's outermost StreamAccess. Calls on it may nest.
 thread_local const void* t_accessed_stream = nullptr;
-thread_local bool t_has_had_access = false;
+thread_local bool t_has_launched = false;
 
 /// Waits until `ready()`, and returns false if the wait becomes overdue first.
 template <class Ready>
@@ -117,9 +117,7 @@ StreamAccess::StreamAccess(const void* stream) noexcept : m_stream(stream) {
     wait_for_owner();
   }
   m_outermost = m_counted && t_accessed_stream == nullptr;
-  if (!m_outermost) return;
-  t_accessed_stream = stream;
-  t_has_had_access = true;
+  if (m_outermost) t_accessed_stream = stream;
 }
 
 void StreamAccess::wait_for_owner() noexcept {
@@ -151,8 +149,9 @@ void StreamAccess::require(const char* call) const {
   if (!m_granted) fail(call, stalled_capture);
 }
 
-void StreamAccess::require_unless_new_thread(const char* call) const {
-  if (t_has_had_access) require(call);
+void StreamAccess::require_for_kernel() const {
+  if (t_has_launched) require("a Kokkos kernel");
+  t_has_launched = m_granted;
 }
 
 void CaptureLock::lock() noexcept {

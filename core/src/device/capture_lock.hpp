@@ -39,9 +39,10 @@ class StreamAccess {
   explicit operator bool() const noexcept { return m_granted; }
   /// Throws Error if access was denied.
   void require(const char* call) const;
-  /// The same, unless this thread has never had access to any stream. Such a thread was most likely
-  /// started by the captured function. The capture then throws, where the program can catch it.
-  void require_unless_new_thread(const char* call) const;
+  /// The same for a kernel, unless this thread has never launched one. Such a thread was most
+  /// likely started by the captured function. The capture then throws, where the program can catch
+  /// it.
+  void require_for_kernel() const;
 
  private:
   void wait_for_owner() noexcept;

@@ -40,7 +40,7 @@ void begin_kernel(const Real& real, bool has_result, const std::string& label,
   t_may_throw = !label.starts_with("Kokkos::View::destruction");
   if (space.known && Observer::capture() == nullptr) {
     const StreamAccess& access = t_kernel_access.emplace(space.known->stream);
-    if (t_may_throw) access.require_unless_new_thread("a Kokkos kernel");
+    if (t_may_throw) access.require_for_kernel();
   }
   t_in_kernel = true;
   t_has_result = has_result;
