@@ -85,6 +85,7 @@ void Watch::set_up_resource(InstanceState& instance, const SetUp& set_up) {
 }
 
 void Watch::fence(Obstacle kind, std::string_view label, bool may_throw) {
+  if (in_view_kernel()) return;  // that kernel is the obstacle, if there is one
   const bool blames_kernel =
       kind == Obstacle::view_without_space || kind == Obstacle::result_on_host;
   const std::string_view subject = blames_kernel ? m_kernel : label;
