@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "device/capture_lock.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <condition_variable>
@@ -171,6 +172,7 @@ void CaptureLock::lock() noexcept {
 }
 
 bool CaptureLock::claim(const void* stream) {
+  if (std::ranges::find(m_streams, stream) != m_streams.end()) return true;
   CaptureLockState& state = lock_state();
   AccessSlot& slot = access_slot(stream);
   std::unique_lock lock(state.mutex);

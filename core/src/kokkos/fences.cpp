@@ -84,7 +84,7 @@ void begin_fence(const char* label, std::uint32_t device_id, std::uint64_t* /*ha
     space.known ? SyncCounts::note(space.known->stream) : SyncCounts::note_global_fence();
   // A fence that could not throw the refusal must not fail either.
   t_fence.paused = Observer::capture();
-  if (t_fence.paused != nullptr) t_fence.paused->pause();
+  if (Observer* paused = t_fence.paused) internal ? paused->pause_in_launch() : paused->pause();
   if (space.all_streams) t_fence.device.emplace();
   if (space.known) t_fence.stream.emplace(space.known->stream);
   if (space.known && !internal) t_fence.lender = space.known->lender;

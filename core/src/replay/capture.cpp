@@ -86,6 +86,11 @@ void Capture::attempt(const Step& step) noexcept {
 }
 
 void Capture::pause() noexcept {
+  pause_in_launch();
+  let_threads_in();
+}
+
+void Capture::pause_in_launch() noexcept {
   t_current = nullptr;
   if (m_capturing) end_part();
 }
@@ -95,17 +100,27 @@ void Capture::resume() noexcept {
   t_current = this;
 }
 
-void Capture::begin_part() {
+void Capture::keep_threads_out() noexcept {
+  if (std::exchange(m_keeps_threads_out, true)) return;
   m_lock.lock();
   m_devices.gate.close();
+}
+
+void Capture::let_threads_in() noexcept {
+  if (!std::exchange(m_keeps_threads_out, false)) return;
+  m_devices.gate.reopen();
+  m_lock.unlock();
+}
+
+void Capture::begin_part() {
+  keep_threads_out();
   try {
     const DeviceScope scope(m_devices.driver, origin().device());
     for (const Ref<InstanceState>& member : m_members) enter(*member);
     m_graphs.begin_capture(origin().native());
   } catch (...) {
     for (const auto& space : std::exchange(m_entered, {})) attempt([&] { space->leave_capture(); });
-    m_devices.gate.reopen();
-    m_lock.unlock();
+    let_threads_in();
     throw;
   }
   m_capturing = true;
@@ -127,8 +142,6 @@ void Capture::end_part() {
     attempt([&] { saw_all = space->leave_capture() && saw_all; });
   if (!saw_all) note(Obstacle::unlinked_library);
   m_capturing = false;
-  m_devices.gate.reopen();
-  m_lock.unlock();
 
   if (m_part.executable != nullptr || !m_part.results.empty())
     m_work.parts.push_back(std::move(m_part));

@@ -24,6 +24,7 @@ class Capture final : public Watch, private GraphInspector {
   bool records() const noexcept override { return true; }
   void pause() noexcept override;
   void resume() noexcept override;
+  void pause_in_launch() noexcept override;
 
   void add_event(InstanceState& instance, EventState& event, bool result) override;
   void wait_for(InstanceState& instance, EventState& event) override;
@@ -54,6 +55,8 @@ class Capture final : public Watch, private GraphInspector {
 
   void begin_part();
   void end_part();
+  void keep_threads_out() noexcept;
+  void let_threads_in() noexcept;
   /// Keeps other threads off the instance's stream, and prepares its Kokkos space.
   void enter(InstanceState& instance);
   void admit(InstanceState& instance);
@@ -70,6 +73,7 @@ class Capture final : public Watch, private GraphInspector {
   DeviceContext& m_devices;
   GraphDriver& m_graphs;
   CaptureLock m_lock;
+  bool m_keeps_threads_out = false;
   bool m_capturing = false;
   std::string m_driver_error;
 

@@ -54,6 +54,9 @@ class Observer : public Recording {
   /// The two halves of outside(), for a wait that begins and ends in different callbacks.
   virtual void pause() noexcept = 0;
   virtual void resume() noexcept = 0;
+  /// A pause that keeps other threads out, for a wait inside a launch. Kokkos holds its own locks
+  /// there, so a thread that came in would block the capture from resuming.
+  virtual void pause_in_launch() noexcept { pause(); }
 
   // Scratch memory and staged functors
 
