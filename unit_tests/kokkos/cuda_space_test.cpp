@@ -210,6 +210,7 @@ TEST_F(CudaSpace, AnUrgentInstanceOvertakesABulkOneInsideAGraph) {
 }
 
 TEST_F(CudaSpace, TheDriversOwnEventsForkAStreamInsideACapture) {
+  if (launches_wait<Cuda>) GTEST_SKIP() << "Kokkos's fence after each launch ends such a fork";
   const auto parts = partition<Cuda>(2);
   const Ints data("data", 100);
   cudaEvent_t event = nullptr;

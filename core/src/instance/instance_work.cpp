@@ -116,6 +116,14 @@ void join_instances(std::span<const Ref<InstanceBase>> instances, const Where& w
 
 bool is_recording() noexcept { return Recording::capture() != nullptr; }
 
+bool is_outside_graph(const void* stream) noexcept {
+  return Recording::current() != nullptr && !Recording::current()->includes_stream(stream);
+}
+
+void run_outside_graph(const std::function<void()>& call) {
+  Recording::current() != nullptr ? Recording::current()->outside(call) : call();
+}
+
 void note_use_of(BlockBase& block) {
   if (Recording* recording = Recording::current()) recording->hold(block);
 }

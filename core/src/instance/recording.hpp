@@ -30,6 +30,7 @@ class Recording {
 
   virtual bool records() const noexcept = 0;
   virtual bool includes(const InstanceState& instance) const noexcept = 0;
+  virtual bool includes_stream(const void* stream) const noexcept = 0;
   virtual bool has_recorded(const EventState& event) const noexcept = 0;
 
   /// Makes the capture fail at its end. `subject` is the label or the call to blame.

@@ -20,6 +20,9 @@ namespace tether::detail {
 class Watch : public Observer {
  public:
   bool includes(const InstanceState& instance) const noexcept final;
+  bool includes_stream(const void* stream) const noexcept final {
+    return member_on(stream).has_value();
+  }
   void note(Obstacle obstacle, std::string_view subject = {}) final;
   void refuse(Obstacle obstacle, std::string_view subject = {}) final;
   void outside(const std::function<void()>& call) final;

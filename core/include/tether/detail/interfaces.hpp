@@ -172,6 +172,10 @@ void join_instances(std::span<const Ref<InstanceBase>> instances, const Where& w
 
 /// Whether this thread is in Instance::capture, and its work is being recorded.
 bool is_recording() noexcept;
+/// Whether this thread is in a graph's function, and work on `stream` is no part of that graph.
+bool is_outside_graph(const void* stream) noexcept;
+/// Runs `call` now and once, even if this thread is in a graph's function.
+void run_outside_graph(const std::function<void()>& call);
 /// Makes the graph that this thread is recording, if any, a holder of `block`.
 void note_use_of(BlockBase& block);
 

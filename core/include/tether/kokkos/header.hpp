@@ -35,9 +35,18 @@ Allocation allocate_with_header(RuntimeBase& runtime, ViewRequest& request, cons
   request.label.copy(write.label.data(), WriteLabel::length - 1);
   Exec exec;
   if constexpr (std::same_as<Given, Exec>) exec = given;
-  Kokkos::parallel_for("Tether::write_label",
-                       Kokkos::RangePolicy<Exec>(exec, 0, WriteLabel::length), write);
-  if constexpr (!std::same_as<Given, Exec>) exec.fence("Tether::write_label");
+  const auto launch = [&] {
+    Kokkos::parallel_for("Tether::write_label",
+                         Kokkos::RangePolicy<Exec>(exec, 0, WriteLabel::length), write);
+  };
+  if (std::same_as<Given, Exec> && !is_outside_graph(request.placement.stream)) {
+    launch();
+  } else {  // nothing else orders the kernel before the View's first use
+    run_outside_graph([&] {
+      launch();
+      exec.fence("Tether::write_label");
+    });
+  }
   return memory;
 }
 #endif
