@@ -71,6 +71,7 @@ class CaptureLock {
   /// Also gives up all claims.
   void unlock() noexcept;
 
+  bool locked() const noexcept { return m_locked; }
   /// Whether another thread was denied one of the streams.
   bool has_denied_access() const noexcept;
 

@@ -101,13 +101,13 @@ void Capture::resume() noexcept {
 }
 
 void Capture::keep_threads_out() noexcept {
-  if (std::exchange(m_keeps_threads_out, true)) return;
+  if (m_lock.locked()) return;
   m_lock.lock();
   m_devices.gate.close();
 }
 
 void Capture::let_threads_in() noexcept {
-  if (!std::exchange(m_keeps_threads_out, false)) return;
+  if (!m_lock.locked()) return;
   m_devices.gate.reopen();
   m_lock.unlock();
 }

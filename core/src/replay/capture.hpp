@@ -73,7 +73,6 @@ class Capture final : public Watch, private GraphInspector {
   DeviceContext& m_devices;
   GraphDriver& m_graphs;
   CaptureLock m_lock;
-  bool m_keeps_threads_out = false;
   bool m_capturing = false;
   std::string m_driver_error;
 
