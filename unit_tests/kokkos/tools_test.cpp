@@ -131,6 +131,42 @@ TYPED_TEST(Tools, SeeACapturesKernelsAndEachLaunch) {
   EXPECT_EQ(sum(instance.space(), x), sum_below(points));
 }
 
+TYPED_TEST(Tools, SeeThatMemoryWhichACaptureRefusedIsFreed) {
+  using Host = Kokkos::HostSpace;
+  const auto instance = Instance<TypeParam>::create();
+  const Profiler profiler;
+  const auto properties = Kokkos::view_alloc(Kokkos::WithoutInitializing, "view");
+  error_of([&] { instance.capture([&] { const Kokkos::View<int*, Host> view(properties, 1); }); });
+  error_of([&] {
+    instance.capture([] { Kokkos::kokkos_free<Host>(Kokkos::kokkos_malloc<Host>("raw", 1)); });
+  });
+  EXPECT_MENTIONS(Profiler::log(), "free view\n");
+  EXPECT_MENTIONS(Profiler::log(), "free raw\n");
+}
+
+TYPED_TEST(Tools, SeeTheNextCaptureFreeTheStockViewsOfADroppedGraph) {
+  const auto instance = Instance<TypeParam>::create();
+  const auto busy = Instance<TypeParam>::create();
+  StockLongs<TypeParam> stock("stock", points);
+  auto graph = instance.capture([&](const auto& exec) { set_to_index(exec, stock); });
+  stock = {};
+
+  const Profiler profiler;
+  Gate gate(this->api, busy.native());
+  graph = {};
+  collect();
+  EXPECT_EQ(Profiler::log().find("free stock"), std::string::npos);
+
+  // The device stays busy until Tether has decided to wait for it.
+  static Gate* to_open = nullptr;
+  to_open = &gate;
+  tools::set_begin_fence_callback([](const char* label, std::uint32_t, std::uint64_t*) {
+    if (std::string_view(label) == "Tether::free_deferred") to_open->open();
+  });
+  graph = instance.capture([] {});
+  EXPECT_MENTIONS(Profiler::log(), "free stock\n");
+}
+
 TYPED_TEST(Tools, GetTheirFencesWhenSetChainedAndRestoredAroundTethersOwn) {
   static std::string seen;
   static Kokkos::Tools::beginFenceFunction earlier = nullptr;

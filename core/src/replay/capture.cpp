@@ -58,6 +58,7 @@ std::vector<Ref<Block>> Capture::record(GraphFunction& function) {
     pause();
   }
 
+  release_refused_views();
   for (const std::span<const std::byte> functor : m_pinned_functors) uses(functor);
   if (!thrown) check_views();
   // Also on failure: work that ran during a pause may use these.

@@ -184,7 +184,16 @@ void Watch::stock_view_made(void* record) {
   const std::shared_ptr<HeldView> view = HeldView::of(record);
   m_obstacles.remove_latest(Obstacle::pageable_copy, "");
   m_views.ignore(view);
+  if (records()) m_refused_views.push_back(view);
   refuse(Obstacle::stock_view, view->label());
+}
+
+void Watch::release_refused_views() noexcept {
+  // A View has released its reference as the refusal passed. kokkos_malloc has not, and never gave
+  // the program a pointer to free.
+  for (const std::shared_ptr<HeldView>& view : std::exchange(m_refused_views, {})) {
+    if (!view->replaced()) const HeldView abandoned(view->record());
+  }
 }
 
 void Watch::view_ending(void* record, BlockBase* block) {

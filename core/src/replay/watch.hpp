@@ -57,6 +57,8 @@ class Watch : public Observer {
   virtual void follow_set_up(InstanceState& /*instance*/) {}
   /// Applies the rules for Views, once the function has returned.
   void check_views();
+  /// Call it once the function has returned or thrown.
+  void release_refused_views() noexcept;
 
   const std::uint64_t m_id;
   const bool m_checks;
@@ -75,6 +77,7 @@ class Watch : public Observer {
   bool in_view_kernel() const noexcept;
 
   std::string m_kernel;  // the label of the latest
+  std::vector<std::shared_ptr<HeldView>> m_refused_views;
   std::optional<std::string> m_view_read_by_set_up;
   /// From the objects given to keep_alive. Each View among them has its record's address here.
   std::unordered_multiset<const void*> m_kept_addresses;
