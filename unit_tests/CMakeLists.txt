@@ -12,7 +12,10 @@ target_include_directories(tether_test_support PUBLIC "${PROJECT_SOURCE_DIR}/cor
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PRIVATE tether_test_support)
 
-# Registers each test of a program by name. Tests that fill the card run alone.
+# A fresh process finds faults in Tether's first calls, but starting CUDA takes a second each time.
+option(Tether_SPLIT_TESTS "Run each test in a process of its own" ON)
+
+# Registers each test of a program by name, or the whole program. Tests that fill the card run alone.
 include(GoogleTest)
 function(tether_discover target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TEST_PREFIX;TEST_FILTER;ENVIRONMENT" "")
@@ -22,7 +25,12 @@ function(tether_discover target)
   if(arg_ENVIRONMENT)
     list(APPEND common ENVIRONMENT "${arg_ENVIRONMENT}")
   endif()
-  if(arg_TEST_FILTER)
+  if(NOT Tether_SPLIT_TESTS)
+    set(name ${arg_TEST_PREFIX}all_of_${target})
+    add_test(NAME ${name} COMMAND ${target} $<$<BOOL:${arg_TEST_FILTER}>:--gtest_filter=${arg_TEST_FILTER}>
+             COMMAND_EXPAND_LISTS)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON ENVIRONMENT "${arg_ENVIRONMENT}")
+  elseif(arg_TEST_FILTER)
     gtest_discover_tests(${target} TEST_FILTER "${arg_TEST_FILTER}" ${common})
   else()
     gtest_discover_tests(${target} TEST_FILTER "-${fills}" ${common})
