@@ -121,17 +121,6 @@ TYPED_TEST(ReplayThreads, AThreadThatStalledInsideALaunchIsNotRecordedByALaterCa
   EXPECT_FALSE(this->sandbox.take_errors().empty());
 }
 
-TYPED_TEST(ReplayThreads, AnAccessWithoutPatienceTellsWhetherAnyThreadCaptures) {
-  const auto is_free = [] {
-    return detail::DeviceAccess(detail::DeviceAccess::none).excludes_captures();
-  };
-  Instance<TypeParam>::create().capture([&] {
-    EXPECT_FALSE(is_free());
-    std::jthread([&] { EXPECT_FALSE(is_free()); }).join();
-  });
-  EXPECT_TRUE(is_free());
-}
-
 TYPED_TEST(ReplayThreads, ThePoolKeepsItsBoundBesideACapture) {
   const auto pool = Pool<TypeParam>::create({.max_pending_bytes = MiB});
   const auto parts = partition<TypeParam>(2);

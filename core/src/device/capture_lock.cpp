@@ -78,7 +78,7 @@ DeviceAccess::DeviceAccess(Patience patience) noexcept {
   CaptureLockState& state = lock_state();
   std::unique_lock lock(state.mutex);
   m_counted = state.captures == 0 && state.line.empty();
-  if (!m_counted && patience != none) {
+  if (!m_counted) {
     const auto place = state.line.emplace(state.line.end());
     const auto ready = [&] { return place == state.line.begin() && state.captures == 0; };
     m_counted = wait_unless_overdue(lock, ready);

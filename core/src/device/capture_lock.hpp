@@ -14,16 +14,13 @@ namespace tether::detail {
 /// Held for a call that no capture may overlap, such as a wait for the whole device.
 class DeviceAccess {
  public:
-  enum Patience : std::uint8_t { until_done, until_overdue, none };
+  enum Patience : std::uint8_t { until_done, until_overdue };
 
   /// Waits until other threads' captures have ended. Later captures wait for it in turn.
   explicit DeviceAccess(Patience patience = until_done) noexcept;
   ~DeviceAccess();
   DeviceAccess(const DeviceAccess&) = delete;
   DeviceAccess& operator=(const DeviceAccess&) = delete;
-
-  /// Whether no capture is under way, on this thread or another, and this object keeps it so.
-  bool excludes_captures() const noexcept { return m_counted; }
 
  private:
   bool m_counted = false;

@@ -137,12 +137,9 @@ template <class Real>
 Status symbol_copy(const Real& real, const void* symbol, const void* from, std::size_t bytes,
                    std::size_t offset, CopyKind kind) {
   // The first launch in each source file makes this copy, and Kokkos would never try it again. So
-  // it must run now. Its usual null stream may invalidate any thread's capture. The way round that
-  // waits for earlier work, which the usual call does not, so it is taken only beside a capture.
+  // it must run now, and avoid the null stream, whose use may invalidate any thread's capture.
   if (is_lock_array(from)) {
     const Recording::Scope unobserved(nullptr);
-    if (const DeviceAccess access(DeviceAccess::none); access.excludes_captures())
-      return real(symbol, from, bytes, offset, kind);
     const Relaxed relaxed;
     const NativeStream aside = TETHER_GPU(StreamPerThread);
     const Status status = TETHER_GPU(MemcpyToSymbolAsync)(symbol, from, bytes, offset, kind, aside);
