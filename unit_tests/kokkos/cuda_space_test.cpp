@@ -251,11 +251,15 @@ TEST_F(CudaSpace, ADroppedGraphIsDestroyedWithNoFurtherCall) {
 
 TEST_F(CudaSpace, ANewInstanceDoesNotWaitForKokkosDefaultInstance) {
   if (unified_build) GTEST_SKIP() << "with managed scratch, a new Kokkos space waits";
+  const auto work_on = [](const Kokkos::Cuda& exec) {
+    const Ints data(Kokkos::view_alloc(exec, "data"), 100);
+    set_to_index(exec, data);
+    EXPECT_EQ(sum(exec, data), sum_below(100));
+  };
+  // The first launch in each source file waits for the null stream, also without Tether.
+  work_on(Kokkos::Cuda());
   const Gate gate(api, Kokkos::Cuda().cuda_stream());
-  const auto exec = Instance<Cuda>::create().space();
-  const Ints data(Kokkos::view_alloc(exec, "data"), 100);
-  set_to_index(exec, data);
-  EXPECT_EQ(sum(exec, data), sum_below(100));
+  work_on(Instance<Cuda>::create().space());
 }
 
 TEST_F(CudaSpace, AnExhaustedCardStillGivesInstancesFromTethersCache) {
