@@ -5,27 +5,19 @@
 #include "kernels.hpp"
 #include "latency.hpp"
 #include "library.hpp"
-#include "loops.hpp"
-#ifdef TETHER_WITH_REPLAY
-#include "replay.hpp"
-#include "solvers.hpp"
-#endif
+#include "rows.hpp"
 
 int main(int argc, char** argv) {
   using namespace tether::bench;
   return run_all(argc, argv, [] {
-    for_each_backend([]<class B>(B /*backend*/) {
-      add_handle_rows<B>();
-      if constexpr (tether::detail::HasSpace<B>) {
-        add_kernel_rows<B>();
-        add_loop_rows<B>();
-        add_library_rows<B>();
-#ifdef TETHER_WITH_REPLAY
-        add_replay_rows<B>();
-#endif
-        add_latency_rows<B>();
-      }
+    for_each_backend([]<class B>(B /*backend*/) { add_handle_rows<B>(); });
+    for_each_space([]<class B>(B /*backend*/) {
+      add_kernel_rows<B>();
+      add_library_rows<B>();
+      add_latency_rows<B>();
     });
+    add_call_rows();
+    add_step_rows();
 #ifdef TETHER_WITH_REPLAY
     add_solver_rows();
 #endif

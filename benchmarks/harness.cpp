@@ -6,6 +6,8 @@
 #include <latch>
 #include <thread>
 
+#include "context.hpp"
+
 namespace tether::bench {
 namespace {
 
@@ -48,7 +50,7 @@ void set_up(Run& run, test::NativeApi& api, const Row& row, const Factory& make)
   run.workload->run(0, row.batch);
 }
 
-void take_down(benchmark::State& state, Run& run, test::NativeApi& api) {
+void take_down(benchmark::State& state, Run& run, test::NativeApi& api, const Row& row) {
   const auto sample = [&] {
     run.peak_bytes =
         std::max(run.peak_bytes, static_cast<double>(api.bytes_in_use()) - run.bytes_before);
@@ -58,6 +60,7 @@ void take_down(benchmark::State& state, Run& run, test::NativeApi& api) {
   sample();
   state.counters["cold_s"] = run.cold_seconds;
   state.counters["peak_bytes"] = run.peak_bytes;
+  if (row.bytes != 0) state.counters["item_bytes"] = row.bytes;
   if (!run.workload->correct()) {
     g_all_correct = false;
     state.SkipWithError("the result is wrong");
@@ -65,12 +68,20 @@ void take_down(benchmark::State& state, Run& run, test::NativeApi& api) {
   run.workload.reset();
 }
 
+/// What the memory's clock and bus allow. Data moves on both edges of the clock.
+void describe_peak_bandwidth() {
+#ifdef KOKKOS_ENABLE_CUDA
+  int kilohertz = 0;
+  int bits = 0;
+  cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, Kokkos::Cuda().cuda_device());
+  cudaDeviceGetAttribute(&bits, cudaDevAttrGlobalMemoryBusWidth, Kokkos::Cuda().cuda_device());
+  benchmark::AddCustomContext("peak_bandwidth_Cuda", std::to_string(2e3 * kilohertz * bits / 8));
+#endif
+}
+
 void describe_platforms() {
-  benchmark::AddCustomContext("tether_version", TETHER_VERSION_STRING);
-  benchmark::AddCustomContext("kokkos_version", std::to_string(KOKKOS_VERSION / 10000) + '.' +
-                                                    std::to_string(KOKKOS_VERSION / 100 % 100) +
-                                                    '.' + std::to_string(KOKKOS_VERSION % 100));
-  benchmark::AddCustomContext("compiler", __VERSION__);
+  describe_build();
+  describe_peak_bandwidth();
   for_each_backend([]<class B>(B /*backend*/) {
     const std::string name = B::name;
     benchmark::AddCustomContext("device_" + name, test::native_api<B>().device_name());
@@ -90,7 +101,10 @@ void add(const char* backend, test::NativeApi& api, const Row& row, const std::s
   const auto body = [&api, row, make, name,
                      run = std::make_shared<Run>()](benchmark::State& state) {
     const int thread = state.thread_index();
-    if (thread == 0) show_progress(name), set_up(*run, api, row, make);
+    if (thread == 0) {
+      show_progress(name);
+      set_up(*run, api, row, make);
+    }
     long items = 0;
     for (auto left = state.max_iterations; state.KeepRunning();) {
       const long done = run->workload->run(thread, row.batch);
@@ -100,7 +114,7 @@ void add(const char* backend, test::NativeApi& api, const Row& row, const std::s
       if (row.self_timed) state.SetIterationTime(run->workload->seconds.value_or(0));
     }
     state.SetItemsProcessed(items);
-    if (thread == 0) take_down(state, *run, api);
+    if (thread == 0) take_down(state, *run, api, row);
   };
   auto* registered = benchmark::RegisterBenchmark(name.c_str(), body)->Threads(row.threads);
   row.self_timed ? registered->UseManualTime()->Iterations(1) : registered->UseRealTime();

@@ -47,6 +47,8 @@ struct Row {
   long batch = 1;
   int threads = 1;
   bool self_timed = false;
+  /// The fewest bytes that the kernels of one item read and write, if that is known.
+  double bytes = 0;
 };
 
 using Factory = std::function<std::unique_ptr<Workload>()>;
@@ -76,6 +78,14 @@ void for_each_backend(const Visit& visit) {
 #ifdef TETHER_ENABLE_SYCL
   if_present(Sycl{});
 #endif
+}
+
+/// Calls `visit` with each of those that also has a Kokkos execution space.
+template <class Visit>
+void for_each_space(const Visit& visit) {
+  for_each_backend([&]<class B>(B backend) {
+    if constexpr (detail::HasSpace<B>) visit(backend);
+  });
 }
 
 /// A stream of the application's.

@@ -3,13 +3,10 @@
 
 // Kernels cost the same on Tether's instances and memory as on Kokkos's own.
 
+#include "plain_cuda.hpp"
 #include "sides.hpp"
 
 namespace tether::bench {
-
-struct Empty {
-  KOKKOS_FUNCTION void operator()(int /*i*/) const {}
-};
 
 template <class Side>
 class Launch final : public Workload {
@@ -29,6 +26,8 @@ class Launch final : public Workload {
   typename Side::Exec m_exec = Side::create();
   bool m_fence_each;
 };
+
+inline constexpr std::size_t streamed_bytes = 1024 * MiB;
 
 enum class Streaming : std::uint8_t { copy, triad, dot };
 
@@ -68,9 +67,9 @@ class Bandwidth final : public Workload {
   }
 
  private:
-  static constexpr std::size_t length = 1024 * MiB / sizeof(double);
+  static constexpr std::size_t length = streamed_bytes / sizeof(double);
 
-  typename Side::Exec m_exec = Side::create();
+  typename Side::Exec m_exec = Side::partition(1, 1)[0];
   Streaming m_kind;
   Array<Side> m_a, m_b, m_c;
   double m_dot = 0;
@@ -94,9 +93,11 @@ class Spinner {
 
   long turns_for(double seconds) const {
     constexpr long sample = 1000000;
-    launch(1), fence();
+    launch(1);
+    fence();
     const Kokkos::Timer timer;
-    launch(sample), fence();
+    launch(sample);
+    fence();
     return static_cast<long>(sample * seconds / timer.seconds());
   }
 
@@ -126,9 +127,18 @@ void add_kernel_rows() {
   constexpr long batch = is_gpu<B> ? 20 : 1;
   add_both<B, Launch>({"launch", 1000}, false);
   add_both<B, Launch>({"launch_and_fence", 200}, true);
-  add_both<B, Bandwidth>({"copy_1GB", batch}, Streaming::copy);
-  add_both<B, Bandwidth>({"triad_1GB", batch}, Streaming::triad);
-  add_both<B, Bandwidth>({"dot_1GB", batch}, Streaming::dot);
+  const auto streaming = [](const char* work, int arrays) {
+    return Row{.work = work, .batch = batch, .bytes = 1.0 * arrays * streamed_bytes};
+  };
+  add_both<B, Bandwidth>(streaming("copy_1GB", 2), Streaming::copy);
+  add_both<B, Bandwidth>(streaming("triad_1GB", 3), Streaming::triad);
+  add_both<B, Bandwidth>(streaming("dot_1GB", 2), Streaming::dot);
+#ifdef TETHER_BENCH_PLAIN_CUDA
+  if constexpr (std::is_same_v<B, Cuda>) {
+    add<B, plain_cuda::Launch>({"launch", 1000}, "cuda");
+    add<B, plain_cuda::Triad>(streaming("triad_1GB", 3), "cuda", streamed_bytes);
+  }
+#endif
   add_both<B, TwoKernels>({"two_instances", 4});
 }
 

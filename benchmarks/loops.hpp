@@ -18,8 +18,9 @@ class Steps final : public Workload {
  public:
   Steps(std::size_t bytes, int instances, int threads, Temporary kind)
       : m_length(bytes / sizeof(double)), m_threads(threads) {
+    const auto spaces = Side::partition(instances, threads);
     for (int i = 0; i < std::max(instances, threads); ++i) {
-      const auto exec = i < instances ? Side::create() : m_workers[i % instances].exec;
+      const auto& exec = spaces[i % instances];
       Worker& worker =
           m_workers.emplace_back(Worker{exec, filled<Side>(exec, m_length, 0), {}, {}, 0});
       if (kind == Temporary::preallocated) worker.buffer = filled<Side>(exec, m_length, 0);
@@ -78,9 +79,8 @@ class Steps final : public Workload {
 template <class Side>
 class SmallProblems final : public Workload {
  public:
-  SmallProblems(int instances, int threads) : m_spaces(instances), m_threads(threads) {
-    std::ranges::generate(m_spaces, Side::create);
-  }
+  SmallProblems(int instances, int threads)
+      : m_spaces(Side::partition(instances, threads)), m_threads(threads) {}
 
   long run(int thread, long count) override {
     long done = 0;
@@ -131,7 +131,7 @@ inline std::string layout(int instances, int threads) {
 }
 
 template <class B>
-void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
+void add_layouts(const std::string& size, std::size_t bytes, long steps) {
   for (const int instances : {1, 8, 64}) {
     for (const int threads : {1, 8}) {
       Row row{"step_" + size + '_' + layout(instances, threads), steps / threads, threads};
@@ -140,7 +140,7 @@ void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
         add<B, Steps<B>>(row, "preallocated", bytes, instances, threads, Temporary::preallocated);
       };
       beside_preallocated(Temporary::view);
-      if (instances == 8) {
+      if (instances == 8 && stock_has_as_many_cores<B>(instances, threads)) {
         add<B, Steps<B, Stock<B>>>(row, "kokkos", bytes, instances, threads, Temporary::view);
       }
       const std::string work = row.work;
@@ -160,9 +160,9 @@ void add_step_rows(const std::string& size, std::size_t bytes, long steps) {
 template <class B>
 void add_loop_rows() {
   constexpr bool host = !is_gpu<B>;
-  add_step_rows<B>("128KB", 128 * KiB, 1024);
-  add_step_rows<B>("2MB", 2 * MiB, host ? 128 : 1024);
-  add_step_rows<B>("32MB", 32 * MiB, host ? 16 : 256);
+  add_layouts<B>("128KB", 128 * KiB, 1024);
+  add_layouts<B>("2MB", 2 * MiB, host ? 128 : 1024);
+  add_layouts<B>("32MB", 32 * MiB, host ? 16 : 256);
   if (!host) {
     const Row row{"step_1GB_8i_1t", 32};
     add<B, Steps<B>>(row, "tether", 1024 * MiB, 8, 1, Temporary::view);

@@ -9,15 +9,6 @@
 
 namespace tether::bench {
 
-struct Double {
-  KOKKOS_FUNCTION void operator()(std::size_t i) const { t[i] = 2 * x[i]; }
-  double *t, *x;
-};
-struct HalveAndAddOne {
-  KOKKOS_FUNCTION void operator()(std::size_t i) const { x[i] = (0.5 * t[i]) + 1; }
-  double *t, *x;
-};
-
 enum class Replayer : std::uint8_t { tether, kokkos_graph };
 
 template <class B, Replayer By>
@@ -26,7 +17,7 @@ class Replays final : public Workload {
 
  public:
   Replays(std::size_t bytes, int instances, int steps) : m_steps(steps) {
-    for (const Instance<B>& instance : partition<B>(instances, {.threads = 1})) {
+    for (const Instance<B>& instance : partition<B>(instances)) {
       const auto exec = instance.space();
       const auto state = filled<Side>(exec, bytes / sizeof(double), 0);
       m_workers.push_back({exec, state, record(instance, state)});
@@ -98,8 +89,7 @@ void add_replay_rows() {
         add<B, Replays<B, Replayer::tether>>(row, "tether", bytes, instances, steps);
         add<B, Direct>(row, "direct", bytes, instances, 1, Temporary::view);
         add<B, Direct>(row, "preallocated", bytes, instances, 1, Temporary::preallocated);
-        // Kokkos::Graph has this interface only in these releases.
-        if constexpr (is_gpu<B> && KOKKOS_VERSION >= 40500 && KOKKOS_VERSION < 50100) {
+        if constexpr (has_kokkos_graph<B>) {
           add<B, Replays<B, Replayer::kokkos_graph>>(row, "kokkos_graph", bytes, instances, steps);
         }
       }

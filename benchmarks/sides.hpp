@@ -3,7 +3,10 @@
 
 // The two sides of each comparison, so that both run the same source.
 
+#include <algorithm>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "harness.hpp"
 
@@ -18,6 +21,13 @@ struct WithTether {
     return Instance<B>{StreamRef<B>{stream}}.space();
   }
   static Exec create() { return Instance<B>::create().space(); }
+  /// On the host, these share all of Kokkos's threads.
+  static std::vector<Exec> partition(int count, int /*callers*/) {
+    std::vector<Exec> spaces;
+    spaces.reserve(count);
+    for (const auto& instance : tether::partition<B>(count)) spaces.push_back(instance.space());
+    return spaces;
+  }
 };
 
 template <class B>
@@ -32,6 +42,11 @@ struct Stock {
 
   static Exec wrap(const typename B::native_stream& stream) { return Exec(stream); }
   static Exec create() { return Kokkos::Experimental::partition_space(Exec(), 1)[0]; }
+  static std::vector<Exec> partition(int count, int /*callers*/) {
+    std::vector<Exec> spaces(count);
+    std::ranges::generate(spaces, create);
+    return spaces;
+  }
 };
 
 /// The back end that Tether's queues run on, with as many threads as each of them has.
@@ -42,6 +57,40 @@ struct Stock<Host> {
 
   static Exec wrap(Host::native_stream /*stream*/) { return create(); }
   static Exec create() { return detail::kokkos::make_kernel_space(1); }
+  /// A stock kernel blocks its caller, so the callers share the threads.
+  static std::vector<Exec> partition(int count, int callers) {
+    const int threads = Host::share_of_threads(0, std::min(count, callers));
+    std::vector<Exec> spaces(count);
+    std::ranges::generate(spaces, [=] { return detail::kokkos::make_kernel_space(threads); });
+    return spaces;
+  }
+};
+
+/// Each host instance has a thread of its own. If Kokkos has fewer threads than that, one caller of
+/// stock Kokkos cannot use as many cores, and the comparison would be unfair.
+template <class B>
+bool stock_has_as_many_cores(int instances, int callers) {
+  const int used = std::min(instances, static_cast<int>(std::thread::hardware_concurrency()));
+  return !std::is_same_v<B, Host> || std::max(callers, Host::share_of_threads(0, 1)) >= used;
+}
+
+/// Kokkos::Graph has the interface that the benchmarks use only in these releases.
+template <class B>
+inline constexpr bool has_kokkos_graph =
+    is_gpu<B> && KOKKOS_VERSION >= 40500 && KOKKOS_VERSION < 50100;
+
+struct Empty {
+  KOKKOS_FUNCTION void operator()(int /*i*/) const {}
+};
+
+// The two kernels of a step, which adds one to x by way of the temporary t.
+struct Double {
+  KOKKOS_FUNCTION void operator()(std::size_t i) const { t[i] = 2 * x[i]; }
+  double *t, *x;
+};
+struct HalveAndAddOne {
+  KOKKOS_FUNCTION void operator()(std::size_t i) const { x[i] = (0.5 * t[i]) + 1; }
+  double *t, *x;
 };
 
 template <class Side, class T = double>

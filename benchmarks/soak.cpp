@@ -187,9 +187,7 @@ void add_soaks() {
 int main(int argc, char** argv) {
   using namespace tether::bench;
   const int status = run_all(argc, argv, [] {
-    for_each_backend([]<class B>(B /*backend*/) {
-      if constexpr (tether::detail::HasSpace<B>) add_soaks<B>();
-    });
+    for_each_space([]<class B>(B /*backend*/) { add_soaks<B>(); });
 #ifdef TETHER_BENCH_FFT
     add_soak("Cuda/fft_one_stream", [](State& s) { transforms(s, false); })->Iterations(10000);
     add_soak("Cuda/fft_short_lived_streams", [](State& s) {

@@ -9,12 +9,12 @@
 
 int main(int argc, char** argv) try {
   const Kokkos::ScopeGuard guard(argc, argv);
-  const app::cg::StockSolver stock(32);
-  app::cg::ReplayedSolver replayed(32);
+  app::cg::StockSolver<> stock{app::cg::Problem(32)};
+  app::cg::ReplayedSolver replayed{app::cg::Problem(32)};
 
   const int expected = stock.solve();
   const int iterations = replayed.solve();
-  const double distance = app::cg::distance(stock.problem, replayed.problem);
+  const double distance = app::cg::distance(stock.s, replayed.s);
   std::cout << iterations << " iterations against " << expected << "; the solutions differ by "
             << distance << '\n';
 

@@ -9,13 +9,14 @@
 int main(int argc, char** argv) try {
   using namespace app::water;
   const Kokkos::ScopeGuard guard(argc, argv);
+  constexpr int steps = 100;
   Solver stock(32);
   Solver replayed(32);
   const tether::Graph<> two_steps = capture_two_steps(replayed);
 
   app::compare_times(
-      "a step", [&] { return run_stock(stock); },
-      [&] { return run_replayed(replayed, two_steps); });
+      "a step", [&] { return run_stock(stock, steps); },
+      [&] { return run_replayed(replayed, two_steps, steps); });
   const double gap = distance(stock, replayed);
   std::cout << std::scientific << "at time " << replayed.time << " the results differ by " << gap
             << '\n';

@@ -150,9 +150,7 @@ struct Solver {
   tether::Scalar<> device_fastest;
 };
 
-inline constexpr int steps = 100;
-
-inline int run_stock(Solver& solver) {
+inline int run_stock(Solver& solver, int steps) {
   solver.reset();
   for (int step = 0; step < steps; ++step) solver.step_on_host();
   return steps;
@@ -166,7 +164,8 @@ inline tether::Graph<> capture_two_steps(Solver& solver) {
   });
 }
 
-inline int run_replayed(Solver& solver, const tether::Graph<>& two_steps) {
+/// The number of steps must be even.
+inline int run_replayed(Solver& solver, const tether::Graph<>& two_steps, int steps) {
   solver.reset();
   for (int step = 0; step < steps; step += 2) two_steps.launch();
   solver.time = solver.device_time.get();

@@ -1,38 +1,61 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The main rows, in plain words. As a program, it prints the filter that runs just those."""
+"""The main rows, in plain words.
 
+As a program, it prints a filter for Google Benchmark: the main rows of the back end that its
+argument names, or with "batch" the rows to repeat under tether-run --batch.
+"""
+
+import sys
+
+from portability import STREAMING
 from ratios import Ratio, ratios
 from results import Platform
+from sweeps import SWEEPS
 
-PEERS = {"kokkos": "Kokkos", "rmm": "RMM's pool", "malloc_async": "cudaMallocAsync",
-         "preallocated": "preallocated buffers"}
+GPUS = "Cuda Hip"
+ALL = "Cuda Hip Sycl Host"
 
 # Back ends, work, peers, and the words.
-ROWS = [
-    ("Cuda Hip", "conjugate_gradients_32", "kokkos", "Replayed conjugate gradients, 32³ points"),
-    ("Cuda Hip", "rk3_32", "kokkos", "Replayed Runge-Kutta steps, 32² cells"),
-    ("Cuda Hip", "wrap_stream", "kokkos", "Make and drop an instance on your stream"),
-    ("Cuda Hip Sycl Host", "view_1MB", "kokkos", "Make and drop a 1 MB View"),
-    ("Cuda Hip", "view_1MB_ordered", "kokkos", "The same in OrderedSpace"),
-    ("Cuda Hip", "workspace", "rmm malloc_async", "Take and drop 1 MB of scratch"),
-    ("Cuda Hip Sycl", "drop_view_beside_100ms", "kokkos", "Drop a View beside a 100 ms kernel"),
-    ("Cuda Hip Sycl Host", "step_2MB_8i_1t", "kokkos preallocated",
-     "Steps with a 2 MB temporary, 8 streams"),
-    ("Cuda Hip Sycl Host", "step_2MB_8i_1t_ordered", "preallocated", "Those steps in OrderedSpace"),
-    ("Cuda Hip Host", "replay_128KB_8i_16s", "preallocated", "Replayed steps of 128 KB, 8 streams"),
-    ("Cuda Hip", "step_1GB_8i_1t", "preallocated", "Steps with a 1 GB temporary, 8 streams"),
-    ("Cuda Hip Sycl Host", "small_problems_8i_8t", "kokkos", "Small sorts from 8 threads"),
-    ("Cuda Hip Sycl Host", "launch", "kokkos", "Launch an empty kernel"),
+Rows = list[tuple[str, str, str, str]]
+PROGRAMS: Rows = [
+    (ALL, "conjugate_gradients_32", "kokkos cuda_graph", "Replayed conjugate gradients, 32³"),
+    (GPUS, "conjugate_gradients_32_scalars", "kokkos", "The same with Scalars, but no graph"),
+    (ALL, "rk3_32", "kokkos cuda_graph", "Replayed shallow water, 32²"),
+    (ALL, "step_2MB_8i_1t", "kokkos preallocated", "Steps with a 2 MB temporary, 8 streams"),
+    (ALL, "step_2MB_8i_1t_ordered", "preallocated", "Those steps in OrderedSpace"),
+    (GPUS, "step_1GB_8i_1t", "preallocated", "Steps with a 1 GB temporary, 8 streams"),
+    (f"{GPUS} Host", "replay_128KB_8i_16s", "preallocated kokkos_graph",
+     "Replayed steps of 128 KB, 8 streams"),
+    (ALL, "small_problems_8i_8t", "kokkos", "Small sorts from 8 threads"),
+]
+MICRO: Rows = [
+    (GPUS, "wrap_stream", "kokkos", "Make and drop an instance on your stream"),
+    (ALL, "view_1MB", "kokkos", "Make and drop a 1 MB View"),
+    (GPUS, "view_1MB_ordered", "kokkos", "The same in OrderedSpace"),
+    (GPUS, "workspace", "rmm malloc_async", "Take and drop 1 MB of scratch"),
+    (GPUS, "scratch_and_fence", "malloc_async", "Take scratch, fill it and fence"),
+    (GPUS, "library_call", "preallocated", "Wrap a stream, take scratch and launch"),
+    (ALL, "launch", "kokkos cuda", "Launch an empty kernel"),
+    (f"{GPUS} Sycl", "drop_view_beside_100ms", "kokkos", "Drop a View beside a 100 ms kernel"),
 ]
 
 
-def highlights(platform: Platform) -> list[tuple[str, str, Ratio]]:
-    found = {(ratio.work, ratio.peer): ratio for ratio in ratios(platform)}
-    return [(words, PEERS[peer], found[work, peer]) for backends, work, peers, words in ROWS
+def highlights(platform: Platform, rows: Rows) -> list[tuple[str, Ratio]]:
+    found = {(ratio.work, ratio.peer): ratio for ratio in ratios(platform)
+             if ratio.version == "tether"}
+    return [(words, found[work, peer]) for backends, work, peers, words in rows
             for peer in peers.split()
             if platform.backend in backends.split() and (work, peer) in found]
 
 
+def _filter(choice: str) -> str:
+    sweeps = [sweep.pattern.replace(r"\d", "[0-9]") for sweep in SWEEPS]
+    if choice == "batch":
+        return f"^Cuda/({'|'.join(sweeps)})/kokkos/"
+    rows = [f"{work}/(tether|{peers.replace(' ', '|')})"
+            for backends, work, peers, _ in PROGRAMS + MICRO if choice in backends.split()]
+    return f"^{choice}/({'|'.join([*rows, *sweeps, *STREAMING])})/"
+
+
 if __name__ == "__main__":
-    print("|".join(f"^({backends.replace(' ', '|')})/{work}/(tether|{peers.replace(' ', '|')})/"
-                   for backends, work, peers, _ in ROWS))
+    print(_filter(sys.argv[1]))

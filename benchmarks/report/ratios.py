@@ -3,11 +3,14 @@
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from statistics import geometric_mean, harmonic_mean
 
+from estimates import Estimate
 from results import Figure, Platform
 
 ONE_THREAD = "tether_one_thread"
+# The ways to run an unchanged program. They are compared only with that program on its own.
+LAUNCHED = ["cache", "no_wait", "batch"]
+STOCK = ["kokkos", "stock"]
 
 # Back ends, work, peer, and the least speed-up. Below 1, it is an overhead to stay within.
 TARGETS = [
@@ -33,6 +36,8 @@ TARGETS = [
     ("Cuda Hip", "conjugate_gradients_32", "kokkos", 2),
     ("Cuda Hip", "conjugate_gradients_32_scalars", "kokkos", 1.3),
     ("Cuda Hip", "rk3_32", "kokkos", 2),
+    ("Cuda", "tealeaf_256", "stock", 1.9),
+    ("Cuda", "lulesh_30", "stock", 3),
     ("Cuda Hip", "small_problems_*_8t", "kokkos", 3),
     ("Cuda Hip", "p99_beside_10ms", "alone", 1 / 1.5),
     ("Host", "two_instances", "kokkos", 1.7),
@@ -46,62 +51,48 @@ TARGETS = [
     ("Sycl", "step_*", "preallocated", 1 / 1.1),
 ]
 
+# Work, and the least speed-up of tether-run --batch over the unchanged program.
+BATCH_TARGETS = [("conjugate_gradients_32", 1.35), ("cloverleaf_240", 2), ("tealeaf_256", 1.5),
+                 ("*", 0.97)]
+
 
 @dataclass(frozen=True)
 class Ratio:
     work: str
+    version: str
     peer: str
     ours: Figure
     theirs: Figure
     target: float | None
 
     @property
-    def speedup(self) -> float:
-        return self.theirs.seconds / self.ours.seconds
+    def speedup(self) -> Estimate:
+        return self.ours.speedup_over(self.theirs)
 
     @property
     def missed(self) -> bool:
-        return self.target is not None and self.speedup < self.target
+        return self.target is not None and self.speedup.value < self.target
 
 
-def _target(backend: str, work: str, peer: str) -> float | None:
-    return next((least for backends, pattern, name, least in TARGETS
-                 if backend in backends.split() and fnmatchcase(work, pattern) and peer == name),
-                None)
+def _target(backend: str, work: str, version: str, peer: str) -> float | None:
+    if version == "tether":
+        found = [least for backends, pattern, name, least in TARGETS
+                 if backend in backends.split() and fnmatchcase(work, pattern) and peer == name]
+    else:
+        found = [least for pattern, least in BATCH_TARGETS
+                 if version == "batch" and fnmatchcase(work, pattern)]
+    return found[0] if found else None
 
 
 def ratios(platform: Platform) -> list[Ratio]:
     found = []
     for work, variants in platform.works.items():
-        if "tether" not in variants:
-            continue
-        peers = {name: figure for name, figure in variants.items() if name != "tether"}
+        peers = {name: figure for name, figure in variants.items()
+                 if name not in ["tether", *LAUNCHED]}
         if work == "workspace_8_threads" and "tether" in platform.works.get("workspace", {}):
             peers[ONE_THREAD] = platform.works["workspace"]["tether"]
-        found += [Ratio(work, peer, variants["tether"], figure,
-                        _target(platform.backend, work, peer)) for peer, figure in peers.items()]
+        found += [Ratio(work, version, peer, variants[version], figure,
+                        _target(platform.backend, work, version, peer))
+                  for version in ["tether", *LAUNCHED] if version in variants
+                  for peer, figure in peers.items() if version == "tether" or peer in STOCK]
     return found
-
-
-def efficiencies(platform: Platform) -> dict[str, float]:
-    """For each work with a peer: the best time of any version, Tether's too, over Tether's."""
-    best: dict[str, float] = {}
-    for ratio in ratios(platform):
-        if ratio.peer not in (ONE_THREAD, "alone"):  # these are no other way to do the same work
-            best[ratio.work] = min(best.get(ratio.work, 1), ratio.speedup)
-    return best
-
-
-def portability(platforms: list[Platform]) -> dict[str, list[float | None]]:
-    """For each work, its efficiency on each platform; None where that did not compare it."""
-    each = [efficiencies(platform) for platform in platforms]
-    works = dict.fromkeys(work for table in each for work in table)
-    return {work: [table.get(work) for table in each] for work in works}
-
-
-def pennycook(row: list[float | None]) -> float:
-    return harmonic_mean([efficiency for efficiency in row if efficiency is not None])
-
-
-def overall(table: dict[str, list[float | None]]) -> float:
-    return geometric_mean(pennycook(row) for row in table.values())

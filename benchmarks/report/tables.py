@@ -1,94 +1,173 @@
 # SPDX-License-Identifier: Apache-2.0
 """The report as Markdown."""
 
-import re
+import highlights
+import portability
+import sweeps
+from estimates import Estimate
+from markdown import escape, section
+from names import APPLICATIONS, UNMODIFIED, has_no_speedup, variant_name
+from ratios import LAUNCHED, Ratio, ratios
+from results import Figure, Platform
 
-from highlights import highlights
-from ratios import Ratio, overall, pennycook, portability, ratios
-from results import Platform
+LEGEND = """\
+A time is for one item of work, such as a step or a call. It is the median of the repetitions, and
+the brackets give the least and the most. A *speed-up* is the other version's time over Tether's,
+so above 1 Tether is faster. Its brackets give the least and the most over the repetitions, taken
+in pairs. A *target* is the least speed-up that Tether aims for."""
 
-
-def plain(text: str) -> str:
-    """One line without control characters."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def escape(text: str) -> str:
-    # An underscore inside a word is no markup.
-    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain(text))
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size:
-            return f"{number(seconds / size)} {unit}"
-    return f"{number(seconds * 1e9)} ns"
+FULL_LEGEND = """\
+`step_2MB_8i_1t` is steps with a 2 MB temporary on 8 instances from 1 thread, and `16s` means 16
+steps in each graph. `_ordered` and `_workspace` name other kinds of temporary. *Cold* is the first
+item after `release_unused()`. *Peak MB* includes the work's arrays. *First use* is the process's
+first instance and workspace. On the host, `two_instances` compares two cores with one, and so do
+steps from one thread in results from before release 1.4."""
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    rule = ["---"] * len(header)
-    return "\n".join("| " + " | ".join(row) + " |" for row in [header, rule, *rows])
+def _speedup(ratio: Ratio) -> str:
+    return "" if has_no_speedup(ratio.work) else ratio.speedup.text()
 
 
-def _row(ratio: Ratio) -> list[str]:
-    ours, theirs = ratio.ours, ratio.theirs
-    target = "" if ratio.target is None else f"{ratio.target:.3g}"
-    return [escape(ratio.work), escape(ratio.peer), duration(ours.seconds),
-            duration(theirs.seconds), number(ratio.speedup),
-            target + (" **missed**" if ratio.missed else ""),
-            f"{duration(ours.cold_seconds)} / {duration(theirs.cold_seconds)}",
+def _target(ratio: Ratio) -> str:
+    if ratio.target is None or has_no_speedup(ratio.work):
+        return ""
+    return f"{ratio.target:.3g}" + (" **missed**" if ratio.missed else "")
+
+
+def _with_miss(ratio: Ratio) -> str:
+    """One cell, for a table without a column of targets."""
+    if has_no_speedup(ratio.work):
+        return ratio.ours.time.duration()
+    return _speedup(ratio) + (f", **below {ratio.target:.3g}**" if ratio.missed else "")
+
+
+def _comparison(ratio: Ratio) -> list[str]:
+    return [escape(variant_name(ratio.peer)), ratio.ours.time.duration(),
+            ratio.theirs.time.duration(), _speedup(ratio), _target(ratio)]
+
+
+COMPARISON = ["Against", "Tether", "The other", "Speed-up", "Target"]
+
+
+def _once(seconds: float | None) -> str:
+    return "" if seconds is None else Estimate.of([seconds]).duration()
+
+
+def _cold_and_peak(ours: Figure, theirs: Figure) -> list[str]:
+    if ours.peak_bytes is None or theirs.peak_bytes is None:
+        return ["", ""]
+    return [f"{_once(ours.cold_seconds)} / {_once(theirs.cold_seconds)}",
             f"{ours.peak_bytes / 2**20:.0f} / {theirs.peak_bytes / 2**20:.0f}"]
 
 
-def _platform(platform: Platform) -> str:
-    header = ["Work", "Peer", "Tether's time", "Peer's time", "Speed-up", "Target",
-              "Cold: Tether / peer", "Peak MB: Tether / peer"]
-    rows = [_row(ratio) for ratio in ratios(platform)]
-    parts = [f"### {escape(platform.name)}",
-             f"{escape(platform.versions)}. First use: {duration(platform.first_use_seconds)}."]
-    if rows:
-        parts.append(_table(header, rows))
-    alone = [f"{escape(work)} ({escape(variant)}) {duration(figure.seconds)}"
-             for work, variants in platform.works.items()
-             for variant, figure in variants.items()
-             if len(variants) == 1 or "tether" not in variants]
+def _all_rows(platform: Platform) -> list[str]:
+    compared = ratios(platform)
+    rows = [[escape(ratio.work), variant_name(ratio.version), *_comparison(ratio),
+             *_cold_and_peak(ratio.ours, ratio.theirs)] for ratio in compared]
+    header = ["Work", "Version", *COMPARISON, "Cold: Tether / other", "Peak MB: Tether / other"]
+    parts = section("All rows", header, rows)
+    works = {ratio.work for ratio in compared}
+    alone = [f"{escape(work)} ({escape(variant)}) {figure.time.duration()}"
+             for work, variants in platform.works.items() if work not in works
+             for variant, figure in variants.items()]
     if alone:
         parts.append("With nothing to compare: " + ", ".join(alone) + ".")
-    return "\n\n".join([*parts, *_left_out(platform)])
+    if platform.first_use_seconds is not None:
+        parts.append(f"First use: {_once(platform.first_use_seconds)}.")
+    return parts
 
 
-def _left_out(platform: Platform) -> list[str]:
-    return [f"Skipped or failed: {escape(row)}: {escape(reason)}."
-            for row, reason in platform.left_out.items()]
-
-
-def summary(platforms: list[Platform]) -> str:
+def _main_rows(platform: Platform) -> list[str]:
     parts = []
-    for platform in platforms:
-        rows = [[work, peer, duration(ratio.ours.seconds), duration(ratio.theirs.seconds),
-                 number(ratio.speedup)] for work, peer, ratio in highlights(platform)]
-        parts += [f"### {escape(platform.name)}", f"{escape(platform.versions)}.",
-                  _table(["Work", "Against", "Tether", "The other", "Speed-up"], rows),
-                  *_left_out(platform)]
-    return "\n\n".join(parts)
+    shown = []
+    for title, rows in (("Small programs", highlights.PROGRAMS),
+                        ("Micro-benchmarks", highlights.MICRO)):
+        found = highlights.highlights(platform, rows)
+        shown += [ratio for _, ratio in found]
+        parts += section(title, ["Work", *COMPARISON],
+                         [[words, *_comparison(ratio)] for words, ratio in found])
+    missed = [[escape(ratio.work), variant_name(ratio.version), *_comparison(ratio)]
+              for ratio in ratios(platform)
+              if ratio.missed and ratio not in shown and ratio.peer != "stock"]
+    return parts + section("Other missed targets", ["Work", "Version", *COMPARISON], missed)
+
+
+def _unchanged_programs(platform: Platform) -> list[str]:
+    found = {(ratio.work, ratio.version): ratio for ratio in ratios(platform)
+             if ratio.peer == "stock"}
+    others = {work: escape(work) for work, _ in found if work not in APPLICATIONS | UNMODIFIED}
+    parts = []
+    for title, names in (("Applications", APPLICATIONS),
+                         ("Unchanged libraries and loops", UNMODIFIED | others)):
+        versions = [version for version in [*LAUNCHED, "tether"]
+                    if any((work, version) in found for work in names)]
+        rows = [[words, platform.works[work]["stock"].time.duration(),
+                 *(_with_miss(found[work, version]) if (work, version) in found else ""
+                   for version in versions)]
+                for work, words in names.items() if "stock" in platform.works.get(work, {})]
+        header = ["Work", "Unchanged", *(f"With {sweeps.version_name(each)}" for each in versions)]
+        lead = "The later columns give speed-ups, unless they have a unit."
+        parts += section(title, header, rows, lead)
+    return parts
+
+
+def _sweeps(platform: Platform) -> list[str]:
+    parts = []
+    for sweep in sweeps.SWEEPS:
+        curves = sweeps.speedups(platform, sweep)
+        rows = [[f"{size:,}", variants["kokkos"].time.duration(),
+                 *(curve[size].text() if size in curve else "" for curve in curves.values())]
+                for size, variants in sweeps.sizes(platform, sweep).items()]
+        header = [sweep.size_name, "Stock Kokkos",
+                  *(f"Speed-up of {sweeps.version_name(version)}" for version in curves)]
+        parts += section(sweep.title, header, rows)
+    return parts
+
+
+def _bandwidth(platform: Platform) -> list[str]:
+    peak = platform.peak_bandwidth
+    rows = [[work.removesuffix("_1GB"), escape(variant_name(variant)),
+             figure.bandwidth.scaled(1e-9).text(),
+             *([figure.bandwidth.scaled(1 / peak).percentage()] if peak else [])]
+            for work in portability.STREAMING
+            for variant, figure in platform.works.get(work, {}).items() if figure.bandwidth]
+    header = ["Kernel, on arrays of 1 GB", "Version", "10⁹ bytes a second",
+              *([f"Of the card's peak, {peak / 1e9:,.0f}"] if peak else [])]
+    return section("Memory bandwidth", header, rows)
 
 
 def _portability(platforms: list[Platform]) -> list[str]:
-    table = portability(platforms)
-    if not table:
+    chosen = portability.platform_set(platforms)
+    if len(chosen) < 2:
         return []
-    rows = [[escape(work), *("" if value is None else f"{value:.0%}" for value in row),
-             f"{pennycook(row):.0%}"] for work, row in table.items()]
-    return ["### Performance portability",
-            "Efficiency is the best version's time over Tether's. Pennycook's figure is its "
-            "harmonic mean over the platforms that compared the work.",
-            _table(["Work", *(escape(platform.name) for platform in platforms), "Pennycook"], rows),
-            f"Geometric mean of Pennycook's figure over all work: {overall(table):.0%}."]
+    header = ["Problem", "Version", *(escape(each.name) for each in chosen), "Pennycook's metric"]
+    parts = ["## Performance portability",
+             "Pennycook's metric is the harmonic mean of a version's efficiencies on the "
+             f"{len(chosen)} platforms below. It is 0 for a version that lacks one of them."]
+    for by_bandwidth, title, lead in (
+            (False, "Against the best version",
+             "Efficiency is the best version's time on that platform, over this version's."),
+            (True, "Against the measured bandwidth",
+             "Efficiency is the fewest bytes that the kernels must move in a second, over the "
+             "platform's best figure for memory bandwidth.")):
+        rows = [[study.problem, sweeps.version_name(version),
+                 *(each.percentage() if each else "none" for each in efficiencies),
+                 portability.pennycook(efficiencies).percentage()]
+                for study in portability.studies(platforms, by_bandwidth)
+                for version, efficiencies in study.versions.items()]
+        parts += section(title, header, rows, lead)
+    return parts
 
 
-def report(platforms: list[Platform]) -> str:
-    return "\n\n".join([*map(_platform, platforms), *_portability(platforms)])
+def report(platforms: list[Platform], is_summary: bool) -> str:
+    parts = [LEGEND] if is_summary else [LEGEND, FULL_LEGEND]
+    for platform in platforms:
+        parts += [f"## {escape(platform.name)}", f"{escape(platform.build)}."]
+        if is_summary:
+            parts += _main_rows(platform) + _unchanged_programs(platform)
+        else:
+            parts += _all_rows(platform)
+        parts += _sweeps(platform) + _bandwidth(platform)
+        parts += [f"Skipped or failed: {escape(row)}: {escape(reason)}."
+                  for row, reason in platform.left_out.items()]
+    return "\n\n".join(parts + _portability(platforms))

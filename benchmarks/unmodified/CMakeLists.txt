@@ -2,7 +2,7 @@
 # Programs that know nothing of Tether. ./run drop-in times one binary with and without tether-run.
 
 add_executable(tether_unmodified kokkos.cpp launches.cpp)
-target_link_libraries(tether_unmodified PRIVATE Kokkos::kokkos benchmark::benchmark)
+target_link_libraries(tether_unmodified PRIVATE Kokkos::kokkos tether_bench_context)
 target_compile_features(tether_unmodified PRIVATE cxx_std_20)
 add_dependencies(tether_unmodified tether-run)
 

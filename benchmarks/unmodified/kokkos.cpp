@@ -4,6 +4,7 @@
 #include <Kokkos_Sort.hpp>
 #include <Kokkos_StdAlgorithms.hpp>
 
+#include "../context.hpp"
 #include "common.hpp"
 
 namespace unmodified {
@@ -83,6 +84,12 @@ BENCHMARK(steps_preallocated)->UseRealTime();
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard guard(argc, argv);
   benchmark::Initialize(&argc, argv);
+  tether::bench::describe_build();
+#ifdef KOKKOS_ENABLE_CUDA
+  benchmark::AddCustomContext("device_Cuda", Kokkos::Cuda().cuda_device_prop().name);
+#elif defined(KOKKOS_ENABLE_HIP)
+  benchmark::AddCustomContext("device_Hip", Kokkos::HIP().hip_device_prop().name);
+#endif
   return benchmark::ReportUnrecognizedArguments(argc, argv) ||
                  benchmark::RunSpecifiedBenchmarks() == 0
              ? 1
