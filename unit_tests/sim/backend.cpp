@@ -126,6 +126,7 @@ class SimDriver final : public detail::Driver, private detail::GraphDriver {
   }
   bool stream_idle(void* handle) override {
     const Call call("simStreamQuery");
+    ++Ledger::current.stream_queries;
     return call.stream(handle, true)->queue.empty();
   }
   bool capturing(void* handle) override {

@@ -32,6 +32,7 @@ struct Ledger {
   long pools = 0;
   long spaces = 0;
   long slab_calls = 0;
+  long stream_queries = 0;
 
   static Ledger current;
 };

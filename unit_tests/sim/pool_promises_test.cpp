@@ -234,6 +234,20 @@ TEST_F(Policy, TheBoundHoldsOnManyInstancesBesideAStreamThatIsNeverIdle) {
   EXPECT_LE(stats().peak_bytes_reserved, 768 * MiB);
 }
 
+TEST_F(Policy, AStreamThatKeepsUpIsRarelyAskedButItsWorkIsNoticedLater) {
+  const auto instance = Instance<Sim>::create();
+  instance.fence();
+  for (int step = 0; step < 1000; ++step) {
+    launch(instance, instance.workspace(4096));
+    machine.finish(machine.all_work(0));
+  }
+  EXPECT_LT(Ledger::current.stream_queries, 100);
+
+  for (int step = 0; step < 200; ++step) launch(instance, instance.workspace(4096));
+  const void* const data = instance.workspace(4096).data();
+  EXPECT_EQ(instance.workspace(4096).data(), data);
+}
+
 TEST_F(Policy, WorkspacesOfBusyStreamsCountAsUse) {
   const Waits waits("Tether::wait_at_cap");
   const auto instances = partition<Sim>(8);

@@ -234,17 +234,24 @@ void PoolState::Search::refuse() {
           : "the pool is at its max_bytes. Release Views or workspaces, or raise the limit");
 }
 
-Block* PoolState::take(const Request& request, std::size_t size) {
+bool PoolState::is_ahead(const Request& request, std::size_t size) const noexcept {
+  return !request.capturing && m_pending.now() >= run_ahead(size);
+}
+
+Block* PoolState::take_at_once(const Request& request, std::size_t size) {
   Turn::give_way(m_turns);
-  Collector& collector = m_context.collector;
-  const bool ahead = !request.capturing && m_pending.now() >= run_ahead(size);
   // A full batch gets its mark first. Left until no block is free, it would make the pool grow.
-  if (!ahead && !collector.batch_full()) {
-    if (Block* block = m_thread_caches.take(size)) return lease(block, request);
-    if (Block* block = take_from_arena(size)) return lease(block, request);
-  }
+  if (is_ahead(request, size) || m_context.collector.batch_full()) return nullptr;
+  Block* block = m_thread_caches.take(size);
+  if (block == nullptr) block = take_from_arena(size);
+  return block != nullptr ? lease(block, request) : nullptr;
+}
+
+Block* PoolState::take(const Request& request, std::size_t size) {
+  if (Block* block = take_at_once(request, size)) return block;
+  Collector& collector = m_context.collector;
   const Ref self(*this);  // collection may run a destructor that calls finalize
-  if (ahead) {
+  if (is_ahead(request, size)) {
     keep_pace(request, size);
   } else if (!request.capturing) {
     collector.collect_quietly(m_caching ? TakeMark::if_full : TakeMark::if_any);

@@ -59,6 +59,12 @@ Ref<Block> PoolState::allocate(const Request& request, const char* call) {
                            block_alignment * block_alignment;
   CachingStream* const stream = request.stream;
   if (!request.capturing || request.may_decline) {
+    // Asking the driver takes longer than the rest of an allocation. So a stream that keeps up with
+    // its caller is asked again only when the pool has to collect or grow.
+    if (stream != nullptr && stream->lead.keeps_up(*stream)) {
+      if (Block* block = take_at_once(request, size))
+        return block->open(request.bytes, stream, std::nullopt, request.where);
+    }
     const auto lead =
         stream != nullptr ? stream->lead.find(*stream, m_context.collector) : std::nullopt;
     Block* block = stream != nullptr ? stream->take(*this, size, host_may_write(request)) : nullptr;

@@ -89,6 +89,8 @@ class PoolState final : public PoolBase {
   class Search;
 
   Block* take(const Request& request, std::size_t size);
+  /// Null if the pool would have to collect, wait or grow.
+  Block* take_at_once(const Request& request, std::size_t size);
   Block* take_from_arena(std::size_t size);
   Block* take_free(std::size_t size);
   void keep_pace(const Request& request, std::size_t size);
@@ -101,6 +103,7 @@ class PoolState final : public PoolBase {
   std::size_t max_slack() const noexcept;
   /// How much may be pending before the back end holds back a request for `size` bytes.
   std::size_t run_ahead(std::size_t size) const noexcept;
+  bool is_ahead(const Request& request, std::size_t size) const noexcept;
   void return_empty_slabs(std::size_t bytes = SIZE_MAX);
   void require_usable() const;
 

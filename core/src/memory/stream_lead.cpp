@@ -14,8 +14,10 @@ bool StreamLead::ask(const StreamState& stream, const Collector& collector, std:
   const bool markers_finished = collector.finished_epoch() >= m_epoch_after_markers;
   if (stream.idle()) {
     m_epoch_after_markers = 0;
+    if (std::exchange(m_idle_at, syncs) == syncs) m_keeps_up_at = syncs;
     return false;
   }
+  m_keeps_up_at = never;
   if (!markers_finished || SyncCounts::markers_of(stream.native()) != markers) return false;
   m_leads_at = syncs;
   return true;

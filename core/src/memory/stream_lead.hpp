@@ -25,9 +25,16 @@ class StreamLead {
     return ask(stream, collector, syncs) ? std::optional(syncs) : std::nullopt;
   }
 
+  /// Whether the stream has been found idle twice since its last synchronisation. The first time
+  /// says little, since a stream is always idle after a fence.
+  bool keeps_up(const StreamState& stream) const noexcept {
+    return m_keeps_up_at.load(std::memory_order_relaxed) == SyncCounts::of(stream.native());
+  }
+
   /// For a stream that Tether has just made, and that nobody can have waited for.
   void restart(const StreamState& stream) noexcept {
     m_leads_at = SyncCounts::of(stream.native());
+    m_keeps_up_at = never;
     note_finished(SyncCounts::markers_of(stream.native()));
   }
   /// The stream has been idle since it had this count of markers.
@@ -40,7 +47,13 @@ class StreamLead {
  private:
   bool ask(const StreamState& stream, const Collector& collector, std::uint32_t syncs);
 
-  std::atomic<std::uint64_t> m_leads_at{UINT64_MAX};
+  static constexpr std::uint64_t never = UINT64_MAX;
+
+  // The stream's counts of synchronisations at which each of these was found.
+  std::atomic<std::uint64_t> m_leads_at{never};
+  std::atomic<std::uint64_t> m_keeps_up_at{never};
+  std::uint64_t m_idle_at = never;
+
   std::mutex m_mutex;
   /// The stream's count of markers when it was last asked, and a mark that comes after them.
   std::uint32_t m_markers = 0;

@@ -64,7 +64,8 @@ std::map<std::size_t, std::string> WorkList::changes(const Work& before, const W
       all[index] =
           *change + (old.kind == Word::view
                          ? ". Capture as many steps as bring the Views back to their places"
-                         : ". If the work reads that value, keep it in a tether::Scalar");
+                         : ". If the work reads that value, keep it in a tether::Scalar. If not, "
+                           "move it out of the object that the work captures");
     }
   }
   return all;
