@@ -48,6 +48,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 set_source_files_properties(function.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-foptimize-sibling-calls;-fno-stack-protector")
+if(tether_unity)
+  set_target_properties(tether_cache PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  # These define the drivers' own functions, or have assembly.
+  set_source_files_properties(cuda.cpp hip.cpp batch/entries.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 # The loader must find the drop-in before the GPU's library, and link options come ahead of all
 # libraries. But nvcc_wrapper moves -Wl options and paths that end in .so, so these avoid both.
 foreach(option --push-state --no-as-needed "--library-path=$<TARGET_FILE_DIR:$<TARGET_NAME:tether_cache>>"

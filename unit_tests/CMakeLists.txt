@@ -143,4 +143,6 @@ include(manual.cmake)
 
 if(tether_unity)
   set_target_properties(lifetime_objects sim_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  # A GPU's compiler takes minutes for such a unit, and its machine has cores for the single files.
+  set_target_properties(kokkos_tests replay_tests PROPERTIES UNITY_BUILD ${is_on_host})
 endif()

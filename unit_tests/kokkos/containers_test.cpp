@@ -14,19 +14,19 @@ namespace {
 TETHER_SUITE(Containers, SpaceBackends);
 
 template <class Space>
-using Ints = Kokkos::View<int*, Space>;
+using IntsIn = Kokkos::View<int*, Space>;
 
 TYPED_TEST(Containers, DeepCopyGoesInEveryDirection) {
   using B = TypeParam;
   const auto exec = Instance<B>::create().space();
   const auto chain = [&](const auto& copy) {
-    const Ints<Kokkos::HostSpace> first("first", 10);
-    const Ints<Kokkos::HostSpace> last("last", 10);
-    const Ints<MemorySpace<B>> a("a", 10);
-    const Ints<MemorySpace<B>> b("b", 10);
-    const Ints<PinnedSpace<B>> pinned("pinned", 10);
-    const Ints<MemorySpace<Host>> host("host", 10);
-    const Ints<typename MemorySpace<B>::kokkos_space> stock("stock", 10);
+    const IntsIn<Kokkos::HostSpace> first("first", 10);
+    const IntsIn<Kokkos::HostSpace> last("last", 10);
+    const IntsIn<MemorySpace<B>> a("a", 10);
+    const IntsIn<MemorySpace<B>> b("b", 10);
+    const IntsIn<PinnedSpace<B>> pinned("pinned", 10);
+    const IntsIn<MemorySpace<Host>> host("host", 10);
+    const IntsIn<typename MemorySpace<B>::kokkos_space> stock("stock", 10);
     first(9) = 42;
     copy(a, first), copy(b, a), copy(pinned, b), copy(stock, pinned), copy(a, stock);
     copy(stock, a), copy(pinned, stock), copy(b, pinned), copy(host, b), copy(a, host);
@@ -51,33 +51,33 @@ TYPED_TEST(Containers, MirrorsSubviewsAndAssignmentWork) {
   EXPECT_EQ(mirror(3, 2), 5);
   EXPECT_EQ(grid.label(), "grid");
 
-  Ints<typename MemorySpace<TypeParam>::kokkos_space> stock =
-      Ints<MemorySpace<TypeParam>>("ours", 10);
-  const Ints<typename PinnedSpace<TypeParam>::kokkos_space> pinned =
-      Ints<PinnedSpace<TypeParam>>("p", 1);
+  IntsIn<typename MemorySpace<TypeParam>::kokkos_space> stock =
+      IntsIn<MemorySpace<TypeParam>>("ours", 10);
+  const IntsIn<typename PinnedSpace<TypeParam>::kokkos_space> pinned =
+      IntsIn<PinnedSpace<TypeParam>>("p", 1);
   release_unused();
   set_to_index(exec, stock);
-  const Ints<MemorySpace<TypeParam>> back = stock;
+  const IntsIn<MemorySpace<TypeParam>> back = stock;
   EXPECT_EQ(sum(exec, back), sum_below(10));
   EXPECT_EQ(pinned(0), 0);
 }
 
 TYPED_TEST(Containers, ResizeKeepsAndReallocClears) {
   const auto exec = Instance<TypeParam>::create().space();
-  Ints<MemorySpace<TypeParam>> data("data", 10);
+  IntsIn<MemorySpace<TypeParam>> data("data", 10);
   set_to_index(exec, data);
   exec.fence();
   Kokkos::resize(data, 20);
   EXPECT_EQ(sum(exec, data), sum_below(10));
   Kokkos::realloc(data, 30);
   EXPECT_EQ(sum(exec, data), 0);
-  EXPECT_EQ(Ints<MemorySpace<TypeParam>>("empty", 0).size(), 0U);
+  EXPECT_EQ(IntsIn<MemorySpace<TypeParam>>("empty", 0).size(), 0U);
 }
 
 TYPED_TEST(Containers, ResizeAndReallocStayInTheViewsPool) {
   using Space = MemorySpace<TypeParam>;
   const auto pool = Pool<TypeParam>::create();
-  Ints<Space> data(Kokkos::view_alloc(Space(pool), "data"), 64);
+  IntsIn<Space> data(Kokkos::view_alloc(Space(pool), "data"), 64);
   const auto holds = [&](std::size_t ints) {
     release_unused();
     const std::size_t bytes = (ints * sizeof(int)) + view_header<TypeParam>;
@@ -87,24 +87,24 @@ TYPED_TEST(Containers, ResizeAndReallocStayInTheViewsPool) {
   EXPECT_TRUE(holds(128));
   Kokkos::resize(Kokkos::WithoutInitializing, data, 192);
   EXPECT_TRUE(holds(192));
-  Kokkos::resize(data, typename Ints<Space>::array_layout(256));
+  Kokkos::resize(data, typename IntsIn<Space>::array_layout(256));
   EXPECT_TRUE(holds(256));
   Kokkos::realloc(data, 320);
   EXPECT_TRUE(holds(320));
-  Kokkos::realloc(data, typename Ints<Space>::array_layout(384));
+  Kokkos::realloc(data, typename IntsIn<Space>::array_layout(384));
   EXPECT_TRUE(holds(384));
   Kokkos::resize(data, 384);  // allocates nothing, and must not steer the next View
-  const Ints<Space> next("next", 64);
+  const IntsIn<Space> next("next", 64);
   EXPECT_EQ(pool.stats().bytes_in_use, (384 * sizeof(int)) + view_header<TypeParam>);
 }
 
 TYPED_TEST(Containers, SharedSpaceServesHostAndDevice) {
   const auto exec = Instance<TypeParam>::create().space();
-  const Ints<SharedSpace<TypeParam>> data(Kokkos::view_alloc(exec, "data"), 100);
+  const IntsIn<SharedSpace<TypeParam>> data(Kokkos::view_alloc(exec, "data"), 100);
   set_to_index(exec, data);
   exec.fence();
   data(0) = data(99);
-  const Ints<typename SharedSpace<TypeParam>::kokkos_space> stock = data;
+  const IntsIn<typename SharedSpace<TypeParam>::kokkos_space> stock = data;
   EXPECT_EQ(sum(exec, stock), sum_below(100) + 99);
   EXPECT_ERROR(SharedSpace<TypeParam>{Pool<TypeParam>::create({.pinned = true})}, "not managed");
   EXPECT_ERROR(Pool<TypeParam>::create({.pinned = true, .managed = true}), "Choose one");
@@ -129,7 +129,7 @@ TYPED_TEST(Containers, DualViewAndSortWork) {
 
 TYPED_TEST(Containers, AScalarCopyWaitsForEarlierWork) {
   const auto exec = Instance<TypeParam>::create().space();
-  const Ints<MemorySpace<TypeParam>> data(Kokkos::view_alloc(exec, "data"), MiB);
+  const IntsIn<MemorySpace<TypeParam>> data(Kokkos::view_alloc(exec, "data"), MiB);
   set_to_index(exec, data);
   int last = 0;
   Kokkos::deep_copy(last, Kokkos::subview(data, MiB - 1));
@@ -152,9 +152,9 @@ TYPED_TEST(Containers, KokkosMallocReallocAndFreeWork) {
   using Space = MemorySpace<TypeParam>;
   const auto exec = Instance<TypeParam>::create().space();
   void* data = Kokkos::kokkos_malloc<Space>("raw", 10 * sizeof(int));
-  set_to_index(exec, Ints<Space>(static_cast<int*>(data), 10));
+  set_to_index(exec, IntsIn<Space>(static_cast<int*>(data), 10));
   data = Kokkos::kokkos_realloc<Space>(data, MiB);
-  EXPECT_EQ(sum(exec, Ints<Space>(static_cast<int*>(data), 10)), sum_below(10));
+  EXPECT_EQ(sum(exec, IntsIn<Space>(static_cast<int*>(data), 10)), sum_below(10));
   Kokkos::kokkos_free<Space>(data);
   EXPECT_ERROR(Kokkos::kokkos_free<Space>(data), "not a live allocation");
   Space().deallocate(Space().allocate(exec, 100), 100);

@@ -14,10 +14,10 @@ namespace tether::test {
 namespace {
 
 using HostAlgorithms = BackendTest<Host>;
-using Longs = Kokkos::View<std::int64_t*, MemorySpace<Host>>;
+using HostLongs = Kokkos::View<std::int64_t*, MemorySpace<Host>>;
 using Range = Kokkos::RangePolicy<HostExecutionSpace>;
 
-void scatter_ones(const HostExecutionSpace& exec, Longs& bins) {
+void scatter_ones(const HostExecutionSpace& exec, HostLongs& bins) {
   auto scatter = Kokkos::Experimental::create_scatter_view(bins);
   Kokkos::parallel_for(Range(exec, 0, 10), [=](int i) { scatter.access()(i % 2) += 1; });
   exec.fence();
@@ -25,7 +25,7 @@ void scatter_ones(const HostExecutionSpace& exec, Longs& bins) {
 }
 
 TEST_F(HostAlgorithms, ScatterViewSums) {
-  Longs bins("bins", 2);
+  HostLongs bins("bins", 2);
   scatter_ones(Instance<Host>::create().space(), bins);
   EXPECT_EQ(bins(1), 5);
 }
@@ -33,7 +33,7 @@ TEST_F(HostAlgorithms, ScatterViewSums) {
 template <class Contribution>
 std::int64_t scatter_with_duplicates() {
   namespace kx = Kokkos::Experimental;
-  Longs bins("bins", 2);
+  HostLongs bins("bins", 2);
   auto first = kx::create_scatter_view<kx::ScatterSum, kx::ScatterDuplicated, Contribution>(bins);
   auto second = kx::create_scatter_view<kx::ScatterSum, kx::ScatterDuplicated, Contribution>(bins);
   for (const auto& instance : partition<Host>(4)) {
@@ -105,7 +105,7 @@ TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
   const auto exec = Instance<Host>::create().space();
   const Kokkos::View<std::int64_t, MemorySpace<Host>> total("total");
   auto graph = make_graph(exec, [&](const auto& root) {
-    const Longs counts("counts", 4);
+    const HostLongs counts("counts", 4);
     root.then_parallel_for(Range(0, 4), [=](int i) { ++counts(i); })
         .then_parallel_reduce(
             Range(0, 4), [=](int i, std::int64_t& sum) { sum += counts(i); }, total);
@@ -120,7 +120,7 @@ TEST_F(HostAlgorithms, AGraphRunsAtEachSubmitAndHoldsItsViews) {
 TEST_F(HostAlgorithms, AGraphKeepsItsOrderAcrossInstances) {
   const auto own = Instance<Host>::create().space();
   const auto other = Instance<Host>::create().space();
-  const Longs digits("digits", 1);
+  const HostLongs digits("digits", 1);
   // The earlier a digit, the longer it takes, so whatever may overtake it does.
   const auto append = [=](int digit) {
     return [=](int) {
@@ -158,7 +158,7 @@ TEST_F(HostAlgorithms, AGraphsReductionSeesEarlierWork) {
 
 TEST_F(HostAlgorithms, ARandomPoolServesInstancesInTurn) {
   const Kokkos::Random_XorShift64_Pool<HostExecutionSpace> pool(1);
-  const Longs drawn("drawn", 200);
+  const HostLongs drawn("drawn", 200);
   int begin = 0;
   for (const auto& instance : partition<Host>(2)) {
     Kokkos::parallel_for(Range(instance.space(), begin, begin + 100), [=](int i) {
@@ -176,7 +176,7 @@ TEST_F(HostAlgorithms, ARandomPoolServesInstancesInTurn) {
 TEST_F(HostAlgorithms, SortIsExactAndTakesAComparator) {
   constexpr std::int64_t large = std::int64_t{1} << 60;
   const auto exec = Instance<Host>::create().space();
-  const Longs keys("keys", 4);
+  const HostLongs keys("keys", 4);
   Kokkos::parallel_for(Range(exec, 0, 4), [=](int i) { keys(i) = large - i; });
   Kokkos::sort(exec, keys);
   exec.fence();

@@ -27,13 +27,14 @@ namespace {
 
 template <class Exec>
 class Library : public BackendTest<typename detail::BackendOf<Exec>::type> {};
-using Spaces = testing::Types<DefaultExecutionSpace, HostExecutionSpace, detail::kokkos::KernelSpace
+using TestedSpaces =
+    testing::Types<DefaultExecutionSpace, HostExecutionSpace, detail::kokkos::KernelSpace
 #if defined(KOKKOS_ENABLE_SERIAL) && defined(KOKKOS_ENABLE_OPENMP)
-                              ,
-                              Kokkos::Serial
+                   ,
+                   Kokkos::Serial
 #endif
-                              >;
-TYPED_TEST_SUITE(Library, Spaces);
+                   >;
+TYPED_TEST_SUITE(Library, TestedSpaces);
 
 TYPED_TEST(Library, KeepsItsPlansOnEverySpace) {
   int made = 0;

@@ -21,6 +21,8 @@
 #if KOKKOS_VERSION >= 40000
 #define KOKKOS_IMPL_PUBLIC_INCLUDE
 #include <impl/Kokkos_ExecSpaceManager.hpp>
+#endif
+#if __has_include(<impl/Kokkos_InitializeFinalize.hpp>)  // before that, Kokkos_Core.hpp has it all
 #include <impl/Kokkos_InitializeFinalize.hpp>
 #endif
 
