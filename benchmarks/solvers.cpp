@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 // The solvers among the examples over a range of sizes, on Kokkos's default instance. An item is an
-// iteration or a step. Each run includes the capture of its graph.
+// iteration or a step. Graphs are captured before the timing.
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
 #include "../examples/conjugate_gradients.hpp"
@@ -55,14 +56,17 @@ class ConjugateGradients final : public Workload {
   Solver m_solver;
 };
 
+/// Takes an even number of steps from the start, and returns that number.
+using TakeSteps = std::function<int(int steps)>;
+
 class ShallowWater final : public Workload {
  public:
-  using Run = int (*)(app::water::Solver&, int steps);
+  using Prepare = TakeSteps (*)(app::water::Solver&);
 
-  ShallowWater(int n, Run run) : m_solver(n), m_run(run) {}
+  ShallowWater(int n, Prepare prepare) : m_solver(n), m_take_steps(prepare(m_solver)) {}
 
   long run(int /*thread*/, long count) override {
-    const int steps = m_run(m_solver, static_cast<int>(count + (count % 2)));
+    const int steps = m_take_steps(static_cast<int>(count + (count % 2)));
     Kokkos::fence();
     return steps;
   }
@@ -76,11 +80,17 @@ class ShallowWater final : public Workload {
 
  private:
   app::water::Solver m_solver;
-  Run m_run;
+  TakeSteps m_take_steps;
 };
 
-int capture_and_replay(app::water::Solver& solver, int steps) {
-  return app::water::run_replayed(solver, app::water::capture_two_steps(solver), steps);
+TakeSteps stock_steps(app::water::Solver& solver) {
+  return [&solver](int steps) { return app::water::run_stock(solver, steps); };
+}
+
+TakeSteps replayed_steps(app::water::Solver& solver) {
+  return [&solver, graph = app::water::capture_two_steps(solver)](int steps) {
+    return app::water::run_replayed(solver, graph, steps);
+  };
 }
 
 using B = DefaultBackend;
@@ -113,10 +123,10 @@ void add_shallow_water(int n) {
   // The time step reads 3 fields. In each of 3 stages, the fluxes touch 12 and the update 15.
   constexpr long words_per_cell = 84;
   const Row row = solver_row("rk3_" + std::to_string(n), 1L * n * n, words_per_cell, 250000);
-  add<B, ShallowWater>(row, "tether", n, capture_and_replay);
-  add<B, ShallowWater>(row, "kokkos", n, app::water::run_stock);
+  add<B, ShallowWater>(row, "tether", n, replayed_steps);
+  add<B, ShallowWater>(row, "kokkos", n, stock_steps);
 #ifdef TETHER_BENCH_GRAPHS_BY_HAND
-  add<B, ShallowWater>(row, "cuda_graph", n, by_hand::run_shallow_water);
+  add<B, ShallowWater>(row, "cuda_graph", n, by_hand::shallow_water_steps);
 #endif
 }
 

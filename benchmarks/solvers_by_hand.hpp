@@ -3,6 +3,9 @@
 // kernels with CUDA's own calls.
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "../examples/conjugate_gradients.hpp"
 #include "../examples/shallow_water.hpp"
 #include "native_graph.hpp"
@@ -28,9 +31,9 @@ struct ConjugateGradients {
     s.start();
     const double initial = s.dot(s.r, s.r);
     Kokkos::deep_copy(exec, rz, s.dot(s.r, s.z));
-    const NativeGraph<Cuda> graph(exec.cuda_stream(), [this] { iterate(); });
+    if (!graph) graph.emplace(exec.cuda_stream(), [this] { iterate(); });
     for (int iteration = 1; iteration <= most; ++iteration) {
-      graph.launch();
+      graph->launch();
       exec.fence();
       if (app::cg::converged(residual(), initial)) return iteration;
     }
@@ -58,6 +61,7 @@ struct ConjugateGradients {
   app::cg::Problem s;
   Number pq{"pq"}, rz{"rz"}, old_rz{"old rz"};
   Kokkos::View<double, Kokkos::CudaHostPinnedSpace> residual{"residual"};
+  std::optional<NativeGraph<Cuda>> graph{};
 };
 
 struct TimeStep {
@@ -67,8 +71,8 @@ struct TimeStep {
   double *fastest, *time;
 };
 
-/// It borrows the memory of the solver's Scalars, so that neither side allocates while it is timed.
-inline int run_shallow_water(app::water::Solver& solver, int steps) {
+/// It borrows the memory of the solver's Scalars.
+inline std::function<int(int)> shallow_water_steps(app::water::Solver& solver) {
   const Number fastest = solver.device_fastest.view();
   const TimeStep time_step{solver.courant / solver.n, fastest.data(),
                            solver.device_time.view().data()};
@@ -84,9 +88,12 @@ inline int run_shallow_water(app::water::Solver& solver, int steps) {
     step();
     step();
   });
-  for (int done = 0; done < steps; done += 2) two_steps.launch();
-  solver.time = solver.device_time.get();
-  return steps;
+  return [&solver, two_steps](int steps) {
+    solver.reset();
+    for (int done = 0; done < steps; done += 2) two_steps.launch();
+    solver.time = solver.device_time.get();
+    return steps;
+  };
 }
 
 }  // namespace tether::bench::by_hand

@@ -121,9 +121,8 @@ struct ReplayedSolver {
     s.start();
     const double initial = s.dot(s.r, s.r);
     rz = s.dot(s.r, s.z);
-    const auto graph = tether::Instance<>::of(Exec()).capture([this] { iterate(); });
     for (int iteration = 1; iteration <= most; ++iteration) {
-      graph.launch();
+      replay([this] { iterate(); });
       if (converged(residual.get(), initial)) return iteration;
     }
     return most;
@@ -144,6 +143,7 @@ struct ReplayedSolver {
   Problem s;
   tether::Scalar<> pq{}, rz{}, old_rz{};
   tether::Future<double> residual{};
+  tether::Replayer<> replay{};
 };
 
 /// The largest difference between two solutions.

@@ -37,9 +37,8 @@ struct SummingSolver {
     const double initial = s.dot(s.r, s.r);
     rz = s.dot(s.r, s.z);
     factor = 0;  // so that the first direction is z
-    const auto graph = instance.capture([this] { iterate(); });
     for (int iteration = 1; iteration < app::cg::max_iterations; ++iteration) {
-      graph.launch();
+      replay([this] { iterate(); });
       if (app::cg::converged(residual, initial)) return iteration;
     }
     return app::cg::max_iterations;
@@ -68,6 +67,7 @@ struct SummingSolver {
   double rz = 0;
   double residual = 0;
   tether::Scalar<> factor{};
+  tether::Replayer<> replay{};
   tether::Instance<> instance = tether::Instance<>::of(app::cg::Exec());
 };
 

@@ -33,8 +33,12 @@ MICRO: Rows = [
     (ALL, "view_1MB", "kokkos", "Make and drop a 1 MB View"),
     (GPUS, "view_1MB_ordered", "kokkos", "The same in OrderedSpace"),
     (GPUS, "workspace", "rmm malloc_async", "Take and drop 1 MB of scratch"),
+    (GPUS, "workspace_idle", "rmm malloc_async", "The same on an idle stream"),
     (GPUS, "scratch_and_fence", "malloc_async", "Take scratch, fill it and fence"),
     (GPUS, "library_call", "preallocated", "Wrap a stream, take scratch and launch"),
+    (GPUS, "scratch_mixed_sizes", "malloc_async", "Take and fill scratch of 100 bytes to 30 MB"),
+    (GPUS, "capture_3_kernels", "kokkos_graph", "Make a graph of 3 kernels and run it once"),
+    (GPUS, "capture_700_kernels", "kokkos_graph", "The same with 700 kernels"),
     (ALL, "launch", "kokkos cuda", "Launch an empty kernel"),
     (f"{GPUS} Sycl", "drop_view_beside_100ms", "kokkos", "Drop a View beside a 100 ms kernel"),
 ]

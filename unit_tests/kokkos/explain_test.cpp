@@ -85,6 +85,17 @@ TEST_F(Explain, NamesAFrozenValueWithItsKernelAndLine) {
   EXPECT_EQ(report.find("launch 3"), std::string::npos) << report;
 }
 
+TEST_F(Explain, NamesAValueThatAReplayersStepHasCopied) {
+  if (!sees_arguments) GTEST_SKIP() << "this back end hides a kernel's arguments";
+  Replayer<> replay;
+  testing::internal::CaptureStderr();
+  for (const double dt : {0.25, 0.5}) replay([dt, this] { Advance<double>{u, u, dt}.launch(); });
+  const std::string report = testing::internal::GetCapturedStderr();
+  EXPECT_MENTIONS(report, "1: explain_test.cpp:");
+  EXPECT_MENTIONS(report, "has changed a value from 0.25 to 0.5");
+  EXPECT_EQ(report.find("2: "), std::string::npos) << report;
+}
+
 TEST_F(Explain, NamesASwapARangeAndABranch) {
   if (!sees_arguments) GTEST_SKIP() << "this back end hides a kernel's arguments";
   EXPECT_MENTIONS(

@@ -49,6 +49,47 @@ TEST(DefaultInstance, AQueuesSpaceDoesNotPassForKokkossOwn) {
                "does not stand for");
 }
 
+TEST(Replayer, CapturesOnlyForNewViewsOtherCodeOrAReset) {
+  if (!missing_device().empty()) GTEST_SKIP() << missing_device();
+  const Sandbox sandbox;
+  const auto instance = Instance<>::create();
+  const auto exec = instance.space();
+  Increment increment{Kokkos::View<long*>("x", points)};
+  int captures = 0;
+  const auto step = [&] {
+    ++captures;
+    Kokkos::parallel_for(Kokkos::RangePolicy<DefaultExecutionSpace>(exec, 0, points), increment);
+  };
+  Replayer<> first(instance);
+  first(step);
+  Replayer<> replay = std::move(first);
+  replay(step);
+  instance.fence();
+  EXPECT_EQ(captures, 1);
+  EXPECT_EQ(sum(Kokkos::DefaultExecutionSpace(), increment.values), 2 * points);
+
+  increment.values = Kokkos::View<long*>("y", points);
+  replay(step);
+  replay.reset();
+  replay(step);
+  replay([&] {
+    step();
+    step();
+  });
+  instance.fence();
+  EXPECT_EQ(captures, 5);
+  EXPECT_EQ(sum(Kokkos::DefaultExecutionSpace(), increment.values), 4 * points);
+}
+
+TEST(Replayer, RunsTheLatestStepWhereEachLaunchCallsIt) {
+  if (!missing_device().empty()) GTEST_SKIP() << missing_device();
+  const Sandbox sandbox(detail::Settings{.replay = detail::ReplayMode::off});
+  Replayer<> replay;
+  std::vector<int> seen;
+  for (const int value : {3, 4, 5}) replay([value, &seen] { seen.push_back(value); });
+  EXPECT_EQ(seen, (std::vector{3, 4, 5}));
+}
+
 TEST(ReplayOff, EachLaunchCallsTheFunctionAndWaitsForItsForks) {
   if (!missing_device().empty()) GTEST_SKIP() << missing_device();
   const Sandbox sandbox(detail::Settings{.replay = detail::ReplayMode::off});

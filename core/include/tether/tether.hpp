@@ -10,6 +10,7 @@
 #include <tether/kokkos/graph_capture.hpp>
 #include <tether/kokkos/host_kernels.hpp>
 #include <tether/memory_space.hpp>
+#include <tether/replayer.hpp>
 #include <tether/scalar.hpp>
 #include <tether/stats.hpp>
 
