@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 CONTEXT = re.compile(r"date|compiler|flags|host_threads|(tether|kokkos|device|first_use|peak)_.*")
-NUMBERS = ["items_per_second", "cold_s", "peak_bytes", "item_bytes"]
+NUMBERS = ["items_per_second", "cold_s", "peak_bytes", "item_bytes", "live_MB", "held_MB",
+           "bound_MB"]
 FAILURES = ["error_occurred", "error_message", "skipped", "skip_message"]
 
 

@@ -37,7 +37,7 @@ def changes(baseline: list[Platform], platforms: list[Platform]) -> str:
     parts = []
     for after in platforms:
         alike = [before for before in baseline if before.backend == after.backend]
-        for before in [each for each in alike if each.device == after.device] or alike:
+        for before in [each for each in alike if each.device.startswith(after.device)] or alike:
             parts += _pair(before, after)
     if not parts:
         raise BadResults("the baseline has no comparison in common with the other results")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The variants, and the rows of ./run drop-in, in plain words."""
+"""The variants, and the work of programs other than tether_bench, in plain words."""
 
 VARIANTS = {
     "tether": "Tether",
@@ -15,6 +15,7 @@ VARIANTS = {
     "cuda_graph": "a plain CUDA graph",
     "malloc_async": "cudaMallocAsync",
     "rmm": "RMM's pool",
+    "tether_on_driver_pool": "Tether on a driver pool",
     "tether_one_thread": "Tether on one thread",
 }
 
@@ -26,6 +27,21 @@ APPLICATIONS = {
     "tealeaf_256": "TeaLeaf, 256² cells, 10 steps",
     "lulesh_30": "LULESH, 30³ cells, 300 steps",
     "athenak_4096": "AthenaK's shock tube, 4,096 cells, 1,200 steps",
+}
+
+EXAMPLES = {
+    "demo": "The demo: a step of heat problems on 8 streams",
+    "multi_patch": "A step of eight patches with halos",
+    "mpi_heat": "A step of heat with MPI in three then_host calls, one rank",
+    "nccl_heat": "The same with NCCL",
+    "mpi_conjugate_gradients": "Conjugate gradients with sums by MPI, 32³, one rank",
+}
+
+TRACES = {
+    "grow_beside_busy_stream": "Grow 1% a step",
+    "shrink_beside_busy_stream": "Shrink 1% a step",
+    "peak_early_beside_busy_stream": "Peak early",
+    "mixed_beside_busy_stream": "Mixed lifetimes",
 }
 
 UNMODIFIED = {

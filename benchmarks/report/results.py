@@ -24,6 +24,7 @@ class Figure:
     cold_seconds: float | None
     peak_bytes: float | None
     item_bytes: float | None  # what the kernels of one item must read and write
+    memory: dict[str, Estimate]  # the counters of ./run soak, in MB
 
     @property
     def time(self) -> Estimate:
@@ -86,7 +87,9 @@ def _platforms(document: Any) -> list[Platform]:
             continue
         platforms[backend].works.setdefault(work, {})[variant] = Figure(
             tuple(1 / _number(run, "items_per_second") for run in runs),
-            _optional(runs, "cold_s"), _optional(runs, "peak_bytes"), _optional(runs, "item_bytes"))
+            _optional(runs, "cold_s"), _optional(runs, "peak_bytes"), _optional(runs, "item_bytes"),
+            {key: Estimate.of([_number(run, key) for run in runs])
+             for key in ("live_MB", "held_MB", "bound_MB") if key in runs[0]})
     if not platforms:
         raise ValueError("it holds no timings")
     return list(platforms.values())

@@ -6,7 +6,7 @@ import portability
 import sweeps
 from estimates import Estimate
 from markdown import escape, section
-from names import APPLICATIONS, UNMODIFIED, has_no_speedup, variant_name
+from names import APPLICATIONS, EXAMPLES, TRACES, UNMODIFIED, has_no_speedup, variant_name
 from ratios import LAUNCHED, Ratio, ratios
 from results import Figure, Platform
 
@@ -95,9 +95,10 @@ def _main_rows(platform: Platform) -> list[str]:
 def _unchanged_programs(platform: Platform) -> list[str]:
     found = {(ratio.work, ratio.version): ratio for ratio in ratios(platform)
              if ratio.peer == "stock"}
-    others = {work: escape(work) for work, _ in found if work not in APPLICATIONS | UNMODIFIED}
+    others = {work: escape(work) for work, _ in found
+              if work not in APPLICATIONS | EXAMPLES | UNMODIFIED}
     parts = []
-    for title, names in (("Applications", APPLICATIONS),
+    for title, names in (("Applications", APPLICATIONS), ("The examples", EXAMPLES),
                          ("Unchanged libraries and loops", UNMODIFIED | others)):
         versions = [version for version in [*LAUNCHED, "tether"]
                     if any((work, version) in found for work in names)]
@@ -136,6 +137,18 @@ def _bandwidth(platform: Platform) -> list[str]:
     return section("Memory bandwidth", header, rows)
 
 
+def _memory(platform: Platform) -> list[str]:
+    traces = {TRACES.get(work, escape(work)): variants for work, variants in platform.works.items()
+              if "tether" in variants and len(variants["tether"].memory) == 3}
+    allocators = list(dict.fromkeys(name for variants in traces.values() for name in variants))
+    rows = [[words, *(f"{variants['tether'].memory[key].value:,.0f}"
+                      for key in ("live_MB", "bound_MB")),
+             *(variants[name].memory["held_MB"].text() if name in variants else ""
+               for name in allocators)] for words, variants in traces.items()]
+    header = ["Sizes", "Live", "Tether's bound", *map(escape, map(variant_name, allocators))]
+    return section("Memory held", header, rows, "The most MB that each allocator took.")
+
+
 def _portability(platforms: list[Platform]) -> list[str]:
     chosen = portability.platform_set(platforms)
     if len(chosen) < 2:
@@ -160,14 +173,17 @@ def _portability(platforms: list[Platform]) -> list[str]:
 
 
 def report(platforms: list[Platform], is_summary: bool) -> str:
-    parts = [LEGEND] if is_summary else [LEGEND, FULL_LEGEND]
+    parts = ["# Benchmark results", LEGEND, *([] if is_summary else [FULL_LEGEND])]
+    heading: list[str] = []
     for platform in platforms:
-        parts += [f"## {escape(platform.name)}", f"{escape(platform.build)}."]
+        # Several files from one machine and build share a heading.
+        previous, heading = heading, [f"## {escape(platform.name)}", f"{escape(platform.build)}."]
+        parts += heading if heading != previous else []
         if is_summary:
             parts += _main_rows(platform) + _unchanged_programs(platform)
         else:
             parts += _all_rows(platform)
-        parts += _sweeps(platform) + _bandwidth(platform)
+        parts += _sweeps(platform) + _bandwidth(platform) + _memory(platform)
         parts += [f"Skipped or failed: {escape(row)}: {escape(reason)}."
                   for row, reason in platform.left_out.items()]
     return "\n\n".join(parts + _portability(platforms))

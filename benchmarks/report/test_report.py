@@ -111,6 +111,17 @@ class Report(unittest.TestCase):
         self.assertIn("no comparison in common",
                       self.report(results(*pair("other", 1, 2)), flags=flags).stderr)
 
+    def test_shows_the_memory_that_each_allocator_held(self):
+        rows = [timing(f"Cuda/grow_beside_busy_stream/{name}", 1, live_MB=10, bound_MB=276,
+                       held_MB=held) for name, held in (("tether", 20), ("rmm", 64))]
+        self.assertIn("| Grow 1% a step | 10 | 276 | 20 | 64 |", self.report(results(*rows)).stdout)
+
+    def test_the_manual_has_the_tables_of_the_stored_results(self):
+        root = Path(__file__).parents[2]
+        stored = [path.read_bytes() for path in sorted(root.glob("benchmarks/results/*.json"))]
+        manual = (root / "docs/results.md").read_text(encoding="utf-8")
+        self.assertEqual(self.report(*stored, flags=["--summary"]).stdout, manual)
+
     def test_names_the_build(self):
         output = self.report(results(*pair("a", 1, 2), flags="-O3", host_threads="4",
                                      kokkos_options="CUDA HOPPER90")).stdout

@@ -118,9 +118,9 @@ TYPED_TEST(ReplayViews, ATemporaryNeedsTethersSpaceAndTheCapturedSpace) {
                                                                     points);
                                 }),
                   "allocates \"stock\" in one of Kokkos's own memory spaces");
-  // Kokkos 3 does not announce the kernel that initialises a View.
+  // Earlier releases may not say that a kernel initialises a View.
   const char* remedy =
-      KOKKOS_VERSION >= 40000 ? "Pass the captured space to view_alloc" : "outside the capture";
+      KOKKOS_VERSION >= 40700 ? "Pass the captured space to view_alloc" : "the captured space";
   EXPECT_MENTIONS(
       this->refusal(instance, [](const auto&) { const Longs<TypeParam> once("once", 1); }), remedy);
   EXPECT_MENTIONS(

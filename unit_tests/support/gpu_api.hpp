@@ -63,10 +63,8 @@ class GpuApi : public NativeApi {
 
   std::string device_name() override {
     GPU_PROPERTIES properties{};
-    int runtime = 0;
     API_CALL(GetDeviceProperties, &properties, 0);
-    API_CALL(RuntimeGetVersion, &runtime);
-    return std::string(properties.name) + ", runtime " + std::to_string(runtime);
+    return properties.name;
   }
   std::size_t bytes_in_use() override {
     std::size_t unused = 0;
