@@ -58,7 +58,7 @@ void add(const char* backend, test::NativeApi& api, const Row& row, const std::s
          const Factory& make);
 
 template <class B, class W, class... Args>
-void add(const Row& row, const std::string& variant, Args... args) {
+void add(const Row& row, const std::string& variant, const Args&... args) {
   add(B::name, test::native_api<B>(), row, variant, [=] { return std::make_unique<W>(args...); });
 }
 

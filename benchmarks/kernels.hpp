@@ -127,7 +127,7 @@ void add_kernel_rows() {
   constexpr long batch = is_gpu<B> ? 20 : 1;
   add_both<B, Launch>({"launch", 1000}, false);
   add_both<B, Launch>({"launch_and_fence", 200}, true);
-  const auto streaming = [](const char* work, int arrays) {
+  const auto streaming = [&](const char* work, int arrays) {
     return Row{.work = work, .batch = batch, .bytes = 1.0 * arrays * streamed_bytes};
   };
   add_both<B, Bandwidth>(streaming("copy_1GB", 2), Streaming::copy);

@@ -17,6 +17,7 @@ from typing import Any
 CONTEXT = re.compile(r"date|compiler|flags|host_threads|(tether|kokkos|device|first_use|peak)_.*")
 NUMBERS = ["items_per_second", "cold_s", "peak_bytes", "item_bytes", "live_MB", "held_MB",
            "bound_MB"]
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 FAILURES = ["error_occurred", "error_message", "skipped", "skip_message"]
 
 
@@ -29,6 +30,7 @@ class Results:
         self.context: dict[str, str] = {}
         self.rows: list[dict[str, Any]] = []
         self.digests: dict[str, str | None] = {}
+        self.sources: dict[str, str] = {}
 
     def add(self, document: Any, variant: str, program: int) -> None:
         for key, value in document.get("context", {}).items():
@@ -40,9 +42,12 @@ class Results:
             if self.digests.setdefault(row["name"], row.get("digest")) != row.get("digest"):
                 raise Failure(f"the result of {row['name']} differs as \"{variant}\"")
             if row.get("real_time") and "items_per_second" not in row:
-                row["items_per_second"] = 1e9 / row["real_time"]
+                row["items_per_second"] = 1 / (row["real_time"] * SECONDS[row.get("time_unit", "ns")])
+            name = self._name(row["name"], variant)
+            if self.sources.setdefault(name, row["name"]) != row["name"]:
+                raise Failure(f"both {self.sources[name]} and {row['name']} would be {name}")
             self.rows.append({
-                "run_name": self._name(row["name"], variant),
+                "run_name": name,
                 "family_index": 10000 * program + row.get("family_index", 0),
                 **{key: float(f"{row[key]:.5g}") for key in NUMBERS if key in row},
                 **{key: row[key] for key in FAILURES if key in row}})
@@ -54,7 +59,9 @@ class Results:
         parts = name.split("/")
         if f"device_{parts[0]}" in self.context:
             return "/".join([*parts[:2], variant or parts[2]])
-        backend = next(key for key in self.context if key.startswith("device_"))
+        backend = next((key for key in self.context if key.startswith("device_")), None)
+        if backend is None:
+            raise Failure("the first program must name the device, as Tether's benchmarks do")
         work = [part for part in parts if not re.fullmatch(r"\w+_time|iterations:\d+", part)]
         return f"{backend.removeprefix('device_')}/{'.'.join(work)}/{variant}"
 
@@ -76,6 +83,8 @@ def measure(results: Results, programs: list[list[str]], rounds: int) -> None:
                 raise Failure(f"{command} gave no timings") from None
             if run.returncode != 0:
                 raise Failure(f"{command} ended with status {run.returncode}")
+    if not results.rows:
+        raise Failure("no program printed the times of its repetitions")
 
 
 def main() -> int:
@@ -87,15 +96,19 @@ def main() -> int:
                         help="a shell-quoted command, and the variant that its rows stand for. "
                              "With an empty variant, tether_bench's rows keep their own")
     arguments = parser.parse_args()
+    if not arguments.output.parent.is_dir():
+        parser.error(f"there is no folder {arguments.output.parent}")
     results = Results()
     try:
         measure(results, arguments.run, arguments.rounds)
-    except (Failure, OSError) as error:
-        print(f"measure: {error}", file=sys.stderr)
-        return 1
-    finally:
+        results.save(arguments.output)
+    except (Failure, OSError, KeyboardInterrupt) as error:
+        print(f"measure: {str(error) or 'interrupted'}", file=sys.stderr)
         if results.rows:
-            results.save(arguments.output)
+            partial = arguments.output.with_suffix(".partial.json")
+            results.save(partial)
+            print(f"measure: the timings so far are in {partial}", file=sys.stderr)
+        return 1
     return 0
 
 

@@ -108,6 +108,7 @@ void add_conjugate_gradients(int n) {
   constexpr long words_per_point = 20;
   Row row = solver_row("conjugate_gradients_" + std::to_string(n), 1L * n * n * n, words_per_point,
                        32000000);
+  row.bytes *= 1 + (9.0 / words_per_point / static_cast<double>(row.batch));  // a solve's start
   add<B, ConjugateGradients<app::cg::ReplayedSolver>>(row, "tether", n);
   add<B, ConjugateGradients<app::cg::StockSolver<>>>(row, "kokkos", n);
 #ifdef TETHER_BENCH_GRAPHS_BY_HAND
@@ -123,10 +124,10 @@ void add_shallow_water(int n) {
   // The time step reads 3 fields. In each of 3 stages, the fluxes touch 12 and the update 15.
   constexpr long words_per_cell = 84;
   const Row row = solver_row("rk3_" + std::to_string(n), 1L * n * n, words_per_cell, 250000);
-  add<B, ShallowWater>(row, "tether", n, replayed_steps);
-  add<B, ShallowWater>(row, "kokkos", n, stock_steps);
+  add<B, ShallowWater>(row, "tether", n, &replayed_steps);
+  add<B, ShallowWater>(row, "kokkos", n, &stock_steps);
 #ifdef TETHER_BENCH_GRAPHS_BY_HAND
-  add<B, ShallowWater>(row, "cuda_graph", n, by_hand::shallow_water_steps);
+  add<B, ShallowWater>(row, "cuda_graph", n, &by_hand::shallow_water_steps);
 #endif
 }
 

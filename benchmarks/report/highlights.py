@@ -18,9 +18,9 @@ ALL = "Cuda Hip Sycl Host"
 # Back ends, work, peers, and the words.
 Rows = list[tuple[str, str, str, str]]
 PROGRAMS: Rows = [
-    (ALL, "conjugate_gradients_32", "kokkos cuda_graph", "Replayed conjugate gradients, 32³"),
+    (ALL, "conjugate_gradients_32", "kokkos cuda_graph", "Ported conjugate gradients, 32³"),
     (GPUS, "conjugate_gradients_32_scalars", "kokkos", "The same with Scalars, but no graph"),
-    (ALL, "rk3_32", "kokkos cuda_graph", "Replayed shallow water, 32²"),
+    (ALL, "rk3_32", "kokkos cuda_graph", "Ported shallow water, 32²"),
     (ALL, "step_2MB_8i_1t", "kokkos preallocated", "Steps with a 2 MB temporary, 8 streams"),
     (ALL, "step_2MB_8i_1t_ordered", "preallocated", "Those steps in OrderedSpace"),
     (GPUS, "step_1GB_8i_1t", "preallocated", "Steps with a 1 GB temporary, 8 streams"),

@@ -28,8 +28,9 @@ class Study:
 
 
 def platform_set(platforms: list[Platform]) -> list[Platform]:
-    """Every platform that has run one of the problems."""
-    return [platform for platform in platforms if platform.works.keys() & (SMALL | LARGE)]
+    """Every platform that has run one of the problems. Of its files, the last one counts."""
+    return list({platform.name: platform for platform in platforms
+                 if platform.works.keys() & (SMALL | LARGE)}.values())
 
 
 def measured_bandwidth(platform: Platform) -> float | None:
@@ -58,15 +59,23 @@ def _against_bandwidth(platform: Platform, work: str, figure: Figure) -> Estimat
     return figure.bandwidth.scaled(1 / most) if figure.bandwidth and most else None
 
 
+def _figure(platform: Platform, work: str, version: str) -> Figure | None:
+    """Batching needs no change to the source, and away from CUDA leaves the program as it is."""
+    is_stock = version == "batch" and platform.backend != "Cuda"
+    return platform.works.get(work, {}).get("kokkos" if is_stock else version)
+
+
 def studies(platforms: list[Platform], by_bandwidth: bool) -> list[Study]:
     efficiency = _against_bandwidth if by_bandwidth else _against_best
     found = []
     for work, problem in (LARGE if by_bandwidth else SMALL | LARGE).items():
         versions = {
             version: [efficiency(platform, work, figure)
-                      if (figure := platform.works.get(work, {}).get(version)) else None
+                      if (figure := _figure(platform, work, version)) else None
                       for platform in platform_set(platforms)]
             for version in VERSIONS}
-        if timed := {version: row for version, row in versions.items() if any(row)}:
+        timed = {version: row for version, row in versions.items()
+                 if any(version in platform.works.get(work, {}) for platform in platforms)}
+        if any(map(any, timed.values())):
             found.append(Study(problem, timed))
     return found

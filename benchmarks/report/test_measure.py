@@ -32,7 +32,7 @@ class Measure(unittest.TestCase):
     def test_the_report_compares_programs_that_ran_in_turns(self):
         name = "short_kernels/one_stream/real_time"
         self.measure(stock=printing({"name": name, "real_time": 6000}),
-                     cache=printing({"name": name, "real_time": 2000}),
+                     cache=printing({"name": name, "real_time": 2, "time_unit": "us"}),
                      batch=printing({"name": name, "real_time": 12000}))
         self.assertIn("| 100 short kernels and a fence | 6.00 µs (6.00–6.00) | 3.00 (3.00–3.00) | "
                       "0.500 (0.500–0.500), **below 0.97** |",
@@ -55,5 +55,15 @@ class Measure(unittest.TestCase):
                 outcome = self.measure(stock=printing(row), batch=command)
                 self.assertEqual(outcome.returncode, 1)
                 self.assertIn(cause, outcome.stderr)
-                self.assertIn("Cuda/sum/stock", self.output.read_text())
-                self.output.unlink()
+                self.assertFalse(self.output.exists())
+                partial = self.output.with_suffix(".partial.json")
+                self.assertIn("Cuda/sum/stock", partial.read_text())
+                partial.unlink()
+
+    def test_refuses_results_that_would_mislead(self):
+        rows = [{"name": f"Cuda/sum/{name}", "real_time": 1} for name in ("tether", "kokkos")]
+        for command, cause in [
+                (printing(*rows), "would be Cuda/sum/batch"), (printing(), "repetitions"),
+                (printing(*rows).replace("device_Cuda", "other"), "name the device")]:
+            self.assertIn(cause, self.measure(batch=command).stderr)
+            self.assertFalse(self.output.exists())

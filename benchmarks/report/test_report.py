@@ -65,12 +65,12 @@ class Report(unittest.TestCase):
 
     def test_pennycooks_metric_is_a_harmonic_mean_and_zero_without_a_platform(self):
         first = results(*pair("rk3_32", 1, 3), timing("Cuda/rk3_32/cuda_graph", 1))
-        output = self.report(first, results(*pair("rk3_32", 4, 1)),
+        output = self.report(first, results(*pair("rk3_32", 4, 1), device="other"),
                              flags=["--cascade", self.folder / "cascade.svg"]).stdout
         for row in ("replay | 100% | 25% | 40%", "stock Kokkos | 33% | 100% | 50%",
                     "a plain CUDA graph | 100% | none | 0%"):
             self.assertIn(f"| Shallow water, 32² | {row} |", output)
-        self.assertIn("B: Cuda on card", " ".join(self.words_in("cascade.svg")))
+        self.assertIn("B: Cuda on other", " ".join(self.words_in("cascade.svg")))
 
     def test_efficiency_against_the_best_measured_bandwidth(self):
         def machine(seconds):
@@ -78,8 +78,8 @@ class Report(unittest.TestCase):
                            timing("Cuda/rk3_1400/kokkos", 9, item_bytes=1e9),
                            timing("Cuda/copy_1GB/kokkos", 1, item_bytes=1e9),
                            timing("Cuda/triad_1GB/kokkos", 1, item_bytes=2e9),
-                           peak_bandwidth_Cuda="4e9")
-        output = self.report(machine(1), machine(2)).stdout
+                           peak_bandwidth_Cuda="4e9", device=str(seconds))
+        output = self.report(machine(1), machine(2), machine(2)).stdout
         self.assertIn("| Shallow water, 1400² | replay | 50% | 25% | 33% |", output)
         self.assertIn("| triad | stock Kokkos | 2.0 | 50% |", output)
 

@@ -81,6 +81,21 @@ TEST(Replayer, CapturesOnlyForNewViewsOtherCodeOrAReset) {
   EXPECT_EQ(sum(Kokkos::DefaultExecutionSpace(), increment.values), 4 * points);
 }
 
+TEST(Replayer, KeepsTheRecordedStepForItsHostCode) {
+  if (!missing_device().empty()) GTEST_SKIP() << missing_device();
+  const Sandbox sandbox;
+  EXPECT_ERROR(Replayer<>(Instance<>()), "empty");
+  const auto instance = Instance<>::create();
+  Replayer<> replay(instance);
+  std::vector<int> seen;
+  for (const int value : {3, 4}) {
+    replay([&, owned = std::make_unique<int>(value)] {
+      instance.then_host([&] { seen.push_back(*owned); });
+    });
+  }
+  EXPECT_EQ(seen, (std::vector{3, 3}));
+}
+
 TEST(Replayer, RunsTheLatestStepWhereEachLaunchCallsIt) {
   if (!missing_device().empty()) GTEST_SKIP() << missing_device();
   const Sandbox sandbox(detail::Settings{.replay = detail::ReplayMode::off});
