@@ -42,7 +42,8 @@ class Results:
             if self.digests.setdefault(row["name"], row.get("digest")) != row.get("digest"):
                 raise Failure(f"the result of {row['name']} differs as \"{variant}\"")
             if row.get("real_time") and "items_per_second" not in row:
-                row["items_per_second"] = 1 / (row["real_time"] * SECONDS[row.get("time_unit", "ns")])
+                seconds = row["real_time"] * SECONDS[row.get("time_unit", "ns")]
+                row["items_per_second"] = 1 / seconds
             name = self._name(row["name"], variant)
             if self.sources.setdefault(name, row["name"]) != row["name"]:
                 raise Failure(f"both {self.sources[name]} and {row['name']} would be {name}")
