@@ -80,24 +80,27 @@ std::unique_ptr<void, Free> freed_by(void* data, Free free) {
   return {data, free};
 }
 
-/// A workspace is reused at once only on a stream that has had work since its last fence.
+/// A workspace is reused at once only if Tether has found its stream busy since the last fence. So
+/// each thread's first batch, which is not timed, begins with a run of work.
 template <class B>
 struct TakeWorkspace {
-  void begin_batch(int thread) const {
-    if (after_work && is_gpu<B>)
+  void begin_batch(int thread) {
+    if (!is_gpu<B> || !std::exchange(needs_work[thread], 0)) return;
+    for (int i = 0; i < 200; ++i)
       test::native_api<B>().fill(parts[thread].native(), (*this)(thread).data(), 0, MiB);
   }
   Workspace<B> operator()(int thread) const { return parts[thread].workspace(MiB); }
 
   std::vector<Instance<B>> parts;
-  bool after_work;
+  std::vector<int> needs_work;
 };
 
 template <class B>
 void add_workspace_rows(const Row& row, bool after_work) {
   const auto streams = [row] { return std::make_shared<std::deque<NativeStream<B>>>(row.threads); };
-  add_cycle<B>(row, "tether",
-               [=] { return TakeWorkspace<B>{partition<B>(row.threads), after_work}; });
+  add_cycle<B>(row, "tether", [=] {
+    return TakeWorkspace<B>{partition<B>(row.threads), std::vector<int>(row.threads, after_work)};
+  });
   add_cycle<B>(row, is_gpu<B> ? "malloc_async" : "malloc", [streams] {
     test::NativeApi& api = test::native_api<B>();
     return [&api, own = streams(), cache = api.keep_async_memory()](int thread) {

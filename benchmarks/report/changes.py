@@ -6,12 +6,12 @@ from names import has_no_speedup, variant_name
 from ratios import Ratio, ratios
 from results import BadResults, Platform
 
-NOTABLE = 1.1
+NOTABLE = 0.1
 
 
 def _row(old: Ratio, new: Ratio) -> list[str]:
     change = new.speedup.value / old.speedup.value
-    is_clear = max(change, 1 / change) > NOTABLE and not old.speedup.overlaps(new.speedup)
+    is_clear = abs(change - 1) > NOTABLE and not old.speedup.overlaps(new.speedup)
     verdict = ("**slower**" if change < 1 else "faster") if is_clear else ""
     return [escape(new.work), variant_name(new.version), escape(variant_name(new.peer)),
             old.ours.time.duration(), new.ours.time.duration(), old.speedup.text(),
@@ -43,4 +43,4 @@ def changes(baseline: list[Platform], platforms: list[Platform]) -> str:
         raise BadResults("the baseline has no comparison in common with the other results")
     return "\n\n".join([
         f"The largest loss comes first. A row is marked if its speed-up has moved by more than "
-        f"{NOTABLE - 1:.0%}, and its two ranges do not overlap.", *parts])
+        f"{NOTABLE:.0%}, and its two ranges do not overlap.", *parts])
