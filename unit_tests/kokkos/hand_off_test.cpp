@@ -15,14 +15,6 @@ TETHER_SUITE(HandOff, SpaceBackends);
 template <class B>
 using Ordered = Kokkos::View<int*, OrderedSpace<B>>;
 
-/// Runs `call` while `instance` is held back, until a moment after the call has begun.
-template <class B, class Call>
-void with_late_work(const Instance<B>& instance, const Call& call) {
-  Gate gate(native_api<B>(), instance.native());
-  const std::jthread opener([&, event = instance.record()] { stays_pending(event), gate.open(); });
-  call();
-}
-
 TYPED_TEST(HandOff, AHaloSurvivesItsDropAfterEveryWayOfSynchronizing) {
   using Synchronize = std::function<void(const Instance<TypeParam>&, const Instance<TypeParam>&)>;
   const std::vector<Synchronize> ways{

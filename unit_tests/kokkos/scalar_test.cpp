@@ -63,6 +63,21 @@ TYPED_TEST(Scalars, ComputeFormulasAsPlainNumbersDo) {
   EXPECT_EQ(Real().get(), 0);
 }
 
+TYPED_TEST(Scalars, AReadOnTheHostWaitsForEachScalarOfAFormula) {
+  if (launches_wait<TypeParam>) GTEST_SKIP() << "Kokkos fences after each launch";
+  using Real = Scalar<double, TypeParam>;
+  const auto instance = Instance<TypeParam>::create();
+  const Real ready(6);
+  Real late(instance, 1);
+  const Real copy = late;  // NOLINT(performance-unnecessary-copy-initialization): it is under test
+  for (const double value : {2, 3}) {
+    with_late_work(instance, [&] {
+      late = value;
+      EXPECT_EQ(static_cast<double>(ready / copy), 6 / value);
+    });
+  }
+}
+
 TYPED_TEST(Scalars, TakeTheResultsOfReductions) {
   const auto instance = Instance<TypeParam>::create();
   const RangeOf<TypeParam> range(instance.space(), 3, points);

@@ -86,6 +86,14 @@ class BackendTest : public testing::Test {
   Sandbox sandbox;
 };
 
+/// Runs `call` while `instance` is held back, until a moment after the call has begun.
+template <class B, class Call>
+void with_late_work(const Instance<B>& instance, const Call& call) {
+  Gate gate(native_api<B>(), instance.native());
+  const std::jthread opener([&, event = instance.record()] { stays_pending(event), gate.open(); });
+  call();
+}
+
 }  // namespace tether::test
 
 #define TETHER_SUITE(Name, Types)                      \

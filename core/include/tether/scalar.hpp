@@ -5,6 +5,7 @@
 #include <tether/backends.hpp>
 #include <tether/instance.hpp>
 #include <tether/kokkos/formula.hpp>
+#include <tether/kokkos/tracking.hpp>
 #include <tether/memory_space.hpp>
 #include <type_traits>
 #include <utility>
@@ -29,9 +30,15 @@ struct ScalarTerm : FormulaBase {
   }
   T compute_on_host() const {
     if constexpr (std::same_as<B, Host>) {
-      if (!is_checked || in_host_kernel()) return *data;
+      return *data;
+    } else {
+      return owner->get();
     }
-    return owner->get();
+  }
+  bool needs_check() const { return std::same_as<B, Host> && is_checked; }
+  void check() const { wait_unless_in_kernel(*owner); }
+  [[gnu::noinline]] static void wait_unless_in_kernel(const Scalar<T, B>& scalar) {
+    if (!in_host_kernel()) scalar.get();
   }
   const Scalar<T, B>& first() const { return *owner; }
 
@@ -46,6 +53,17 @@ struct Term<Scalar<T, B>> {
   KOKKOS_FUNCTION static ScalarTerm<T, B> of(const Scalar<T, B>& scalar) {
     return {{}, scalar.m_number.data(), &scalar, scalar.m_is_checked};
   }
+};
+
+/// Whether a read of a host Scalar may come from outside a kernel. A kernel's own copy says no, so
+/// that its loop need not ask.
+struct CheckFlag {
+  CheckFlag(bool value) : is_set(value) {}
+  CheckFlag(const CheckFlag& other) : is_set(other.is_set && kokkos::Tracking::is_on()) {}
+  CheckFlag& operator=(const CheckFlag&) = default;
+  KOKKOS_FUNCTION operator bool() const { return is_set; }
+
+  bool is_set;
 };
 
 template <class T, class Formula>
@@ -126,7 +144,7 @@ class Scalar {
   }
 
   /// In a kernel, reads the number. Anywhere else, calls get().
-  KOKKOS_FUNCTION operator T() const { return detail::Term<Scalar>::of(*this).compute(); }
+  KOKKOS_FUNCTION operator T() const { return detail::value_of(detail::Term<Scalar>::of(*this)); }
 
   /// The number as a View of rank 0, such as for the result of parallel_reduce.
   Kokkos::View<T, memory_space> view() const { return m_number; }
@@ -182,7 +200,7 @@ class Scalar {
 
   Exec m_exec;
   Storage m_number;
-  bool m_is_checked = false;
+  std::conditional_t<std::same_as<B, Host>, detail::CheckFlag, bool> m_is_checked = false;
 };
 
 template <std::derived_from<detail::FormulaBase> Formula>

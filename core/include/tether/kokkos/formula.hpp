@@ -11,7 +11,8 @@
 namespace tether {
 namespace detail {
 
-/// A formula has `compute()`, and `first()` for the first Scalar in it.
+/// A formula has `compute()`, and `first()` for the first Scalar in it. If it `needs_check()`, host
+/// code must call `check()` before `compute()`.
 struct FormulaBase {};
 
 /// Its `of` turns a number, a Scalar or a formula into a part of a formula.
@@ -29,6 +30,8 @@ concept Operands = (OnDevice<L> && (OnDevice<R> || Number<R>)) || (Number<L> && 
 template <class T>
 struct Constant {
   KOKKOS_FUNCTION T compute() const { return value; }
+  static bool needs_check() { return false; }
+  static void check() {}
   T value;
 };
 
@@ -45,13 +48,27 @@ struct Term<T> {
 template <class T>
 using TermOf = decltype(Term<T>::of(std::declval<const T&>()));
 
+/// With one test for the whole formula, and little code behind it, a CPU's compiler can move that
+/// test out of a kernel's loop, and then use vector instructions.
+template <class Formula>
+KOKKOS_FUNCTION auto value_of(const Formula& formula) {
+#if KOKKOS_VERSION >= 40000
+  KOKKOS_IF_ON_HOST((if (formula.needs_check()) formula.check();))
+#else
+  if (formula.needs_check()) formula.check();
+#endif
+  return formula.compute();
+}
+
 template <class Operation, class Argument>
 struct Unary : FormulaBase {
   using value_type = decltype(Operation::apply(std::declval<Argument>().compute()));
 
   KOKKOS_FUNCTION value_type compute() const { return Operation::apply(argument.compute()); }
-  KOKKOS_FUNCTION operator value_type() const { return compute(); }
+  KOKKOS_FUNCTION operator value_type() const { return detail::value_of(*this); }
   const auto& first() const { return argument.first(); }
+  bool needs_check() const { return argument.needs_check(); }
+  void check() const { argument.check(); }
 
   Argument argument;
 };
@@ -64,13 +81,19 @@ struct Binary : FormulaBase {
   KOKKOS_FUNCTION value_type compute() const {
     return Operation::apply(left.compute(), right.compute());
   }
-  KOKKOS_FUNCTION operator value_type() const { return compute(); }
+  KOKKOS_FUNCTION operator value_type() const { return detail::value_of(*this); }
   const auto& first() const {
     if constexpr (std::derived_from<Left, FormulaBase>) {
       return left.first();
     } else {
       return right.first();
     }
+  }
+  /// A sum, since `||` would be two tests.
+  bool needs_check() const { return left.needs_check() + right.needs_check() != 0; }
+  void check() const {
+    left.check();
+    right.check();
   }
 
   Left left;

@@ -15,10 +15,13 @@ class Tracking {
   Tracking(const Tracking&) = delete;
   Tracking& operator=(const Tracking&) = delete;
 
+  /// False while Kokkos or a host queue makes the copy of a functor that a kernel will run.
+  static bool is_on() noexcept { return Record::tracking_enabled() != 0; }
+
  private:
   static void set(bool on) noexcept { on ? Record::tracking_enable() : Record::tracking_disable(); }
 
-  bool m_before = Record::tracking_enabled() != 0;
+  bool m_before = is_on();
 };
 
 }  // namespace tether::detail::kokkos
