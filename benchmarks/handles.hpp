@@ -85,7 +85,7 @@ std::unique_ptr<void, Free> freed_by(void* data, Free free) {
 template <class B>
 struct TakeWorkspace {
   void begin_batch(int thread) {
-    if (!is_gpu<B> || !std::exchange(needs_work[thread], 0)) return;
+    if (std::exchange(needs_work[thread], 0) == 0) return;
     for (int i = 0; i < 200; ++i)
       test::native_api<B>().fill(parts[thread].native(), (*this)(thread).data(), 0, MiB);
   }
@@ -99,7 +99,8 @@ template <class B>
 void add_workspace_rows(const Row& row, bool after_work) {
   const auto streams = [row] { return std::make_shared<std::deque<NativeStream<B>>>(row.threads); };
   add_cycle<B>(row, "tether", [=] {
-    return TakeWorkspace<B>{partition<B>(row.threads), std::vector<int>(row.threads, after_work)};
+    return TakeWorkspace<B>{partition<B>(row.threads),
+                            std::vector<int>(row.threads, after_work && is_gpu<B>)};
   });
   add_cycle<B>(row, is_gpu<B> ? "malloc_async" : "malloc", [streams] {
     test::NativeApi& api = test::native_api<B>();

@@ -103,11 +103,24 @@ Array<Side, T> uninitialised(const typename Side::Exec& exec, std::size_t count)
   return Array<Side, T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, "array"), count);
 }
 
+// These are no lambdas, because nvcc's can crash if several source files contain the same one.
+struct Fill {
+  KOKKOS_FUNCTION void operator()(std::size_t i) const { data[i] = value; }
+  double* data;
+  double value;
+};
+struct CountOthers {
+  KOKKOS_FUNCTION void operator()(std::size_t i, long& count) const {
+    count += data[i] == value ? 0 : 1;
+  }
+  const double* data;
+  double value;
+};
+
 template <class Side>
 Array<Side> filled(const typename Side::Exec& exec, std::size_t count, double value) {
   auto array = uninitialised<Side>(exec, count);
-  Kokkos::parallel_for(
-      Range<Side>(exec, 0, count), KOKKOS_LAMBDA(std::size_t i) { array(i) = value; });
+  Kokkos::parallel_for(Range<Side>(exec, 0, count), Fill{array.data(), value});
   exec.fence();
   return array;
 }
@@ -115,9 +128,8 @@ Array<Side> filled(const typename Side::Exec& exec, std::size_t count, double va
 template <class Side>
 bool all_equal(const typename Side::Exec& exec, const Array<Side>& array, double value) {
   long wrong = 0;
-  Kokkos::parallel_reduce(
-      Range<Side>(exec, 0, array.size()),
-      KOKKOS_LAMBDA(std::size_t i, long& count) { count += array(i) == value ? 0 : 1; }, wrong);
+  Kokkos::parallel_reduce(Range<Side>(exec, 0, array.size()), CountOthers{array.data(), value},
+                          wrong);
   return wrong == 0;
 }
 

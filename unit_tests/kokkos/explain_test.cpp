@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 // What TETHER_REPLAY=explain finds, and that it is quiet on a correct step.
+#include <bit>
 #include <functional>
 #include <string>
 #include <utility>
 
 #include "../support/steps.hpp"
 #include "base/settings.hpp"
+#include "replay/explain/words.hpp"
 
 // Outside Tether's namespace, as a user's would be.
 int users_cycle_count = 0;
@@ -94,6 +96,16 @@ TEST_F(Explain, NamesAValueThatAReplayersStepHasCopied) {
   EXPECT_MENTIONS(report, "1: explain_test.cpp:");
   EXPECT_MENTIONS(report, "has changed a value from 0.25 to 0.5");
   EXPECT_EQ(report.find("2: "), std::string::npos) << report;
+}
+
+TEST(ExplainedWords, OnlyAnIntegerThatBecomesZeroMayBePadding) {
+  const auto may_be_padding = [](std::uint64_t before, std::uint64_t after) {
+    return detail::may_be_padding({.bits = before}, {.bits = after});
+  };
+  EXPECT_TRUE(may_be_padding(0x561a00000020, 0x20));
+  EXPECT_FALSE(may_be_padding(0x561a00000020, 0x21));
+  EXPECT_FALSE(may_be_padding(0, 1));
+  EXPECT_FALSE(may_be_padding(std::bit_cast<std::uint64_t>(0.25), 0));
 }
 
 TEST_F(Explain, NamesASwapARangeAndABranch) {

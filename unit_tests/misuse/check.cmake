@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
-execute_process(COMMAND "${CMAKE_COMMAND}" --build "${BUILD}" --target misuse
-                OUTPUT_VARIABLE output ERROR_VARIABLE output)
+foreach(target misuse space_as_backend)
+  execute_process(COMMAND "${CMAKE_COMMAND}" --build "${BUILD}" --target ${target}
+                  OUTPUT_VARIABLE part ERROR_VARIABLE part)
+  string(APPEND output "${part}")
+endforeach()
 foreach(message "capture is not in Tether::core. Link Tether::tether"
                 "capture: the function must take no argument, or"
                 "then_host: the function must take no argument"
                 "the key must be copyable, and have std::hash"
-                "`make` must take no argument, and return the T"
+                "make must take no argument, and return the T"
                 "take a back end, such as tether::Cuda")
   if(NOT output MATCHES "error[^\n]*${message}")
     message(SEND_ERROR "No error says \"${message}\":\n${output}")

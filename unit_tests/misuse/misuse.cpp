@@ -11,5 +11,3 @@ void make_mistakes(const tether::Instance<>& instance) {
   instance.cached<int>(Unhashable(), [] { return 1; });
   instance.cached<int>(1, [](int size) { return size; });
 }
-
-static_assert(!tether::Backend<Kokkos::DefaultExecutionSpace>);

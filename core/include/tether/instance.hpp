@@ -235,7 +235,7 @@ class Instance : public detail::Handle<detail::InstanceBase> {
     static_assert(detail::CacheKey<Stored>,
                   "tether::Instance::cached: the key must be copyable, and have std::hash and ==");
     static_assert(detail::Makes<Make, T>,
-                  "tether::Instance::cached: `make` must take no argument, and return the T");
+                  "tether::Instance::cached: make must take no argument, and return the T");
     if constexpr (detail::CacheKey<Stored> && detail::Makes<Make, T>) {
       detail::InstanceBase& state = use("tether::Instance::cached");
       // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): for text it is a conversion

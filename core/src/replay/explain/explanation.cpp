@@ -71,7 +71,7 @@ std::vector<std::string> Explanation::new_lines(const std::vector<Finding>& find
 
 void Explanation::end_launch(std::optional<WorkList> work, const Obstacles& obstacles, Reach side,
                              std::ostream& out) {
-  if (work && m_first) add_mistakes(work->differences_from(*m_first));
+  if (work && m_first) add_mistakes(work->differences_from(*m_first, side));
   const std::string graph = "tether: the graph" + made_at(m_where);
   const std::string launch = graph + ", in launch " + std::to_string(m_launches);
   std::string text;

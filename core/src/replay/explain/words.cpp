@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -37,8 +38,12 @@ std::string from_to(Number before, Number after) {
   return "a value from " + shortest(before) + " to " + shortest(after);
 }
 
+bool are_doubles(std::uint64_t before, std::uint64_t after) {
+  return is_plausible(std::bit_cast<double>(before)) && is_plausible(std::bit_cast<double>(after));
+}
+
 std::string change_of_number(std::uint64_t before, std::uint64_t after) {
-  if (is_plausible(std::bit_cast<double>(before)) && is_plausible(std::bit_cast<double>(after)))
+  if (are_doubles(before, after))
     return from_to(std::bit_cast<double>(before), std::bit_cast<double>(after));
   const auto old_halves = std::bit_cast<std::array<std::int32_t, 2>>(before);
   const auto new_halves = std::bit_cast<std::array<std::int32_t, 2>>(after);
@@ -65,6 +70,16 @@ std::optional<std::string> describe_change(const Word& before, const Word& after
   if (before.kind == Word::number) return change_of_number(before.bits, after.bits);
   if (before.label == after.label) return "the address of a View " + quote(before.label);
   return "a View from " + quote(before.label) + " to " + quote(after.label);
+}
+
+bool may_be_padding(const Word& before, const Word& after) {
+  if (before.kind != Word::number || are_doubles(before.bits, after.bits)) return false;
+  const auto old_halves = std::bit_cast<std::array<std::int32_t, 2>>(before.bits);
+  const auto new_halves = std::bit_cast<std::array<std::int32_t, 2>>(after.bits);
+  const auto is_same_or_cleared = [](std::int32_t old, std::int32_t now) {
+    return now == old || now == 0;
+  };
+  return std::ranges::equal(old_halves, new_halves, is_same_or_cleared);
 }
 
 }  // namespace tether::detail

@@ -31,5 +31,8 @@ using ViewFinder = std::function<std::optional<Allocations::Found>(std::uintptr_
 Word classify(std::uint64_t bits, const ViewFinder& find_view);
 /// Such as "a value from 0.1 to 0.2". Nothing if the two do not differ in a way that matters.
 std::optional<std::string> describe_change(const Word& before, const Word& after);
+/// Whether an integer or a float has become zero, and nothing else has changed. A GPU kernel's
+/// padding does that: explain clears the stack, but the first launch's set-up calls write to it.
+bool may_be_padding(const Word& before, const Word& after);
 
 }  // namespace tether::detail

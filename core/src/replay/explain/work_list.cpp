@@ -48,7 +48,8 @@ std::vector<std::string> WorkList::unchecked() const {
   return labels;
 }
 
-std::map<std::size_t, std::string> WorkList::changes(const Work& before, const Work& after) {
+std::map<std::size_t, std::string> WorkList::changes(const Work& before, const Work& after,
+                                                     Reach side) {
   if (before.range != after.range) {
     return {{0, "its range from " + range_as_text(before.range) + " to " +
                     range_as_text(after.range) +
@@ -60,6 +61,7 @@ std::map<std::size_t, std::string> WorkList::changes(const Work& before, const W
   std::map<std::size_t, std::string> all;
   for (std::size_t index = 0; index < before.arguments.size(); ++index) {
     const Word& old = before.arguments[index];
+    if (side == Reach::device && may_be_padding(old, after.arguments[index])) continue;
     if (const std::optional<std::string> change = describe_change(old, after.arguments[index])) {
       all[index] =
           *change + (old.kind == Word::view
@@ -71,8 +73,8 @@ std::map<std::size_t, std::string> WorkList::changes(const Work& before, const W
   return all;
 }
 
-std::vector<std::pair<std::string, Finding>> WorkList::differences_from(
-    const WorkList& first) const {
+std::vector<std::pair<std::string, Finding>> WorkList::differences_from(const WorkList& first,
+                                                                        Reach side) const {
   std::vector<std::pair<std::string, Finding>> found;
   std::set<std::string> said;
   const auto name = [](const std::vector<Work>& all, std::size_t index) {
@@ -88,7 +90,7 @@ std::vector<std::pair<std::string, Finding>> WorkList::differences_from(
       found.push_back({text, {text, place}});
       break;  // nothing after it lines up
     }
-    for (const auto& [argument, change] : changes(first.m_all[index], m_all[index])) {
+    for (const auto& [argument, change] : changes(first.m_all[index], m_all[index], side)) {
       // One value often reaches many kernels. Only the first of them is named.
       const bool is_first = said.insert(change).second;
       std::string text = "the work " + now;

@@ -28,7 +28,8 @@ class WorkList {
   /// What a graph that had recorded `first` would get wrong in this launch. Each result has a key
   /// that is the same when the same mistake comes again with other numbers. Its text is empty if an
   /// earlier result says the same.
-  std::vector<std::pair<std::string, Finding>> differences_from(const WorkList& first) const;
+  std::vector<std::pair<std::string, Finding>> differences_from(const WorkList& first,
+                                                                Reach side) const;
 
  private:
   struct Work {
@@ -40,7 +41,8 @@ class WorkList {
   };
 
   /// Each change with its remedy, by the place of the argument.
-  static std::map<std::size_t, std::string> changes(const Work& before, const Work& after);
+  static std::map<std::size_t, std::string> changes(const Work& before, const Work& after,
+                                                    Reach side);
 
   std::vector<Work> m_all;
 };
