@@ -15,7 +15,7 @@ import sweeps
 from estimates import Estimate
 from highlights import MICRO, PROGRAMS, highlights
 from markdown import plain
-from names import has_no_speedup, variant_name
+from names import APPLICATIONS, has_no_speedup, variant_name
 from ratios import Ratio, ratios
 from results import BadResults, Platform
 
@@ -35,17 +35,32 @@ def _plain_log_ticks(axis: Any, steps: tuple[float, ...] = (1, 2, 5)) -> None:
     axis.set_major_formatter("{x:,.10g}")
 
 
-def _speedup_panels(platform: Platform) -> list[tuple[str, list[tuple[str, Ratio]]]]:
-    groups = {"small programs": highlights(platform, PROGRAMS),
-              "micro-benchmarks": highlights(platform, MICRO)}
-    if not any(groups.values()):
-        groups = {"all rows": [(f"{ratio.work}: {variant_name(ratio.version)}", ratio)
-                               for ratio in ratios(platform)]}
-    return [(f"{platform.name}: {title}", shown) for title, rows in groups.items()
+Rows = list[tuple[str, Ratio]]
+
+
+def _main_groups(platform: Platform) -> dict[str, Rows]:
+    applications = [(f"{APPLICATIONS[ratio.work]}, {sweeps.version_name(ratio.version)}", ratio)
+                    for ratio in ratios(platform) if ratio.work in APPLICATIONS]
+    against = [[(f"{words}, against {variant_name(ratio.peer)}", ratio)
+                for words, ratio in highlights(platform, rows)] for rows in (PROGRAMS, MICRO)]
+    return dict(zip(("applications", "small programs", "micro-benchmarks"),
+                    (applications, *against)))
+
+
+def _all_rows(platform: Platform) -> dict[str, Rows]:
+    return {"all rows": [(f"{ratio.work}: {variant_name(ratio.version)}, "
+                          f"against {variant_name(ratio.peer)}", ratio)
+                         for ratio in ratios(platform)]}
+
+
+def _panels(platforms: list[Platform],
+            groups: Callable[[Platform], dict[str, Rows]]) -> list[tuple[str, Rows]]:
+    return [(f"{platform.name}: {title}", shown) for platform in platforms
+            for title, rows in groups(platform).items()
             if (shown := [row for row in rows if not has_no_speedup(row[1].work)])]
 
 
-def _draw_speedups(axes: Any, rows: list[tuple[str, Ratio]]) -> None:
+def _draw_speedups(axes: Any, rows: Rows) -> None:
     for place, (_, ratio) in enumerate(rows):
         speedup = ratio.speedup
         color = COLORS["cuda_graph" if ratio.missed else "tether"]
@@ -55,8 +70,7 @@ def _draw_speedups(axes: Any, rows: list[tuple[str, Ratio]]) -> None:
                       textcoords="offset points", va="center", color=color)
         if ratio.target:
             axes.plot(ratio.target, place, "|", color="black", markersize=13)
-    axes.set_yticks(range(len(rows)), [plain(f"{words}, against {variant_name(ratio.peer)}")
-                                       for words, ratio in rows])
+    axes.set_yticks(range(len(rows)), [plain(words) for words, _ in rows])
     least = min(1, *(ratio.speedup.low for _, ratio in rows))
     most = max(2, *(max(ratio.speedup.high, ratio.target or 0) for _, ratio in rows))
     axes.set(xscale="log", xlim=(least / 1.2, most * (most / least)**0.3),
@@ -66,7 +80,7 @@ def _draw_speedups(axes: Any, rows: list[tuple[str, Ratio]]) -> None:
 
 
 def speedups(platforms: list[Platform]) -> Any:
-    panels = [panel for platform in platforms for panel in _speedup_panels(platform)]
+    panels = _panels(platforms, _main_groups) or _panels(platforms, _all_rows)
     if not panels:
         raise BadResults("there is no chart, because no row has a version to compare with")
     heights = [len(rows) + 1 for _, rows in panels]
@@ -85,7 +99,7 @@ def _draw_sweep(axes: Any, curves: dict[str, dict[int, Estimate]]) -> None:
         values = list(curve.values())
         axes.errorbar(list(curve), [each.value for each in values], yerr=_error_bars(values),
                       color=COLORS[version], marker=MARKERS[version], markersize=4,
-                      label=sweeps.version_name(version))
+                      label=sweeps.version_name(version), zorder=3 if version == "tether" else 2)
     axes.axhline(1, color=COLORS["kokkos"], linewidth=1, label="stock Kokkos")
     axes.set(xscale="log")
     sizes = sorted({size for curve in curves.values() for size in curve})

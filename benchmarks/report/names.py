@@ -22,7 +22,7 @@ VARIANTS = {
 # Whole programs, which come from outside this project.
 APPLICATIONS = {
     "cloverleaf_240": "CloverLeaf, 240² cells, 300 steps",
-    "cloverleaf_240_staged": "The same with its staging copies",
+    "cloverleaf_240_staged": "CloverLeaf, 240² cells, with staging copies",
     "cloverleaf_960": "CloverLeaf, 960² cells, 100 steps",
     "tealeaf_256": "TeaLeaf, 256² cells, 10 steps",
     "lulesh_30": "LULESH, 30³ cells, 300 steps",

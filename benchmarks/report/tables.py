@@ -31,7 +31,7 @@ def _speedup(ratio: Ratio) -> str:
 def _target(ratio: Ratio) -> str:
     if ratio.target is None or has_no_speedup(ratio.work):
         return ""
-    return f"{ratio.target:.3g}" + (" **missed**" if ratio.missed else "")
+    return f"{round(ratio.target, 2):g}" + (" **missed**" if ratio.missed else "")
 
 
 def _with_miss(ratio: Ratio) -> str:
