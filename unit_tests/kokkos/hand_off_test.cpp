@@ -56,7 +56,7 @@ TYPED_TEST(HandOff, AWaitBeforeTheAllocationCountsUntilTheOwnerHasNewWork) {
   parts[0].fence();
   EXPECT_EQ((std::set{next_address(), next_address(), next_address()}).size(), 3U);
   const Gate work_that_tether_cannot_see(this->api, parts[0].native());
-  // The stream has been idle several times, so Tether asks again only at the next mark.
+  // The stream has been idle several times, so on a GPU Tether asks again at the next mark.
   for (int block = 0; block < 100; ++block) next_address();
   EXPECT_EQ(next_address(), next_address());
 }

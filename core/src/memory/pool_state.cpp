@@ -59,9 +59,10 @@ Ref<Block> PoolState::allocate(const Request& request, const char* call) {
                            block_alignment * block_alignment;
   CachingStream* const stream = request.stream;
   if (!request.capturing || request.may_decline) {
-    // Asking the driver takes longer than the rest of an allocation. So a stream that keeps up with
-    // its caller is asked again only when the pool has to collect or grow.
-    if (stream != nullptr && stream->lead.keeps_up(*stream)) {
+    // Asking a GPU's driver takes longer than the rest of an allocation. So a stream that keeps up
+    // with its caller is asked again only when the pool has to collect or grow.
+    if (stream != nullptr && stream->lead.keeps_up(*stream) &&
+        !m_context.devices.driver.traits().host_memory) {
       if (Block* block = take_at_once(request, size))
         return block->open(request.bytes, stream, std::nullopt, request.where);
     }
