@@ -9,9 +9,9 @@
 
 namespace tether::bench {
 
-enum class Replayer : std::uint8_t { tether, kokkos_graph };
+enum class GraphKind : std::uint8_t { tether, kokkos_graph };
 
-template <class B, Replayer By>
+template <class B, GraphKind By>
 class Replays final : public Workload {
   using Side = WithOrderedSpace<B>;
 
@@ -50,7 +50,7 @@ class Replays final : public Workload {
   std::function<void()> record(const Instance<B>& instance, const Array<Side>& x) const {
     const auto exec = instance.space();
     const Range<Side> range(exec, 0, x.size());
-    if constexpr (By == Replayer::tether) {
+    if constexpr (By == GraphKind::tether) {
       const Graph<B> graph = instance.capture([&](const auto& /*space*/) {
         for (long step = 0; step < m_steps; ++step) {
           const auto t = uninitialised<Side>(exec, x.size());
@@ -86,11 +86,11 @@ void add_replay_rows() {
                           std::to_string(steps) + 's',
                       is_gpu<B> ? 4096 : 256};
         using Direct = Steps<B, WithOrderedSpace<B>>;
-        add<B, Replays<B, Replayer::tether>>(row, "tether", bytes, instances, steps);
+        add<B, Replays<B, GraphKind::tether>>(row, "tether", bytes, instances, steps);
         add<B, Direct>(row, "direct", bytes, instances, 1, Temporary::view);
         add<B, Direct>(row, "preallocated", bytes, instances, 1, Temporary::preallocated);
         if constexpr (has_kokkos_graph<B>) {
-          add<B, Replays<B, Replayer::kokkos_graph>>(row, "kokkos_graph", bytes, instances, steps);
+          add<B, Replays<B, GraphKind::kokkos_graph>>(row, "kokkos_graph", bytes, instances, steps);
         }
       }
     }

@@ -20,7 +20,7 @@ void add_sweep_row(std::size_t kilobytes) {
   const std::size_t bytes = kilobytes * KiB;
   const long steps = is_gpu<B> && bytes < 8 * MiB ? 1024 : streams * per_graph;
   const Row row{"steps_" + std::to_string(kilobytes) + "KB", steps};
-  add<B, Replays<B, Replayer::tether>>(row, "tether", bytes, streams, per_graph);
+  add<B, Replays<B, GraphKind::tether>>(row, "tether", bytes, streams, per_graph);
   add<B, Steps<B, WithOrderedSpace<B>>>(row, "direct", bytes, streams, 1, Temporary::view);
   if (stock_has_as_many_cores<B>(streams, 1)) {
     // Each of these waits for the device, so a few are enough.
@@ -28,7 +28,7 @@ void add_sweep_row(std::size_t kilobytes) {
     add<B, Steps<B, Stock<B>>>(fewer, "kokkos", bytes, streams, 1, Temporary::view);
   }
   if constexpr (has_kokkos_graph<B>)
-    add<B, Replays<B, Replayer::kokkos_graph>>(row, "kokkos_graph", bytes, streams, per_graph);
+    add<B, Replays<B, GraphKind::kokkos_graph>>(row, "kokkos_graph", bytes, streams, per_graph);
 #ifdef TETHER_BENCH_PLAIN_CUDA
   if constexpr (std::is_same_v<B, Cuda>) {
     add<B, plain_cuda::Steps>(row, "cuda", bytes, streams, 0);

@@ -41,10 +41,11 @@ Rows = list[tuple[str, Ratio]]
 def _main_groups(platform: Platform) -> dict[str, Rows]:
     applications = [(f"{APPLICATIONS[ratio.work]}, {sweeps.version_name(ratio.version)}", ratio)
                     for ratio in ratios(platform) if ratio.work in APPLICATIONS]
-    against = [[(f"{words}, against {variant_name(ratio.peer)}", ratio)
-                for words, ratio in highlights(platform, rows)] for rows in (PROGRAMS, MICRO)]
-    return dict(zip(("applications", "small programs", "micro-benchmarks"),
-                    (applications, *against)))
+    groups = {"applications": applications}
+    for title, rows in (("small programs", PROGRAMS), ("micro-benchmarks", MICRO)):
+        groups[title] = [(f"{words}, against {variant_name(ratio.peer)}", ratio)
+                         for words, ratio in highlights(platform, rows)]
+    return groups
 
 
 def _all_rows(platform: Platform) -> dict[str, Rows]:
